@@ -9,8 +9,8 @@ cd "$scratch"
 export SIDEWATCH_KEY="a key for this check alone"
 
 install() {
-    "$uv" venv --quiet --python "$repository/.venv/bin/python" "$1"
-    "$uv" pip install --quiet --python "$1" --constraints "$repository/constraints.txt" "$2"
+    "$repository/.venv/bin/python" -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "$2"
     if "$1/bin/python" -c 'import torch' 2>/dev/null; then
         echo "The base install brought torch." >&2
         exit 1
