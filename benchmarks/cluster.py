@@ -24,10 +24,10 @@ from websockets.sync.server import serve
 from benchmarks.firehose import Watched, real_posts
 from benchmarks.processes import run_python
 from benchmarks.watch import PROBED_NAMES, latencies
-from sidewatch.pipeline.rollup import roll_up
-from sidewatch.storage import schema
-from tests.cluster import posts
-from tests.cluster.rig import Cluster
+from sidewatch.pipeline.judging.rollup import roll_up
+from sidewatch.storage.db import schema
+from tests.agents.cluster import posts
+from tests.agents.cluster.rig import Cluster
 from tests.databases import database
 from tests.services.install import install
 from tests.services.servers import Kafka, Postgres

@@ -67,11 +67,11 @@ def plain_pipeline():
 def time_pdf(reports):
     from more_itertools import chunked
 
+    from sidewatch.literature.documents import read_document
+    from sidewatch.literature.pdf import highlight
     from sidewatch.models.research.tagger import open_tagger
     from sidewatch.settings import Settings
-    from sidewatch.streams.documents import read_document
-    from sidewatch.streams.pdf import highlight
-    from tests.research.tiny import write_pdf
+    from tests.models.research.tiny import write_pdf
 
     lines = textwrap.wrap(" ".join(reports), LINE_WIDTH)
     pages = ["\n".join(some) for some in chunked(lines, LINES_PER_PAGE)]

@@ -14,9 +14,9 @@ from sidewatch.buckets import DAY
 from sidewatch.cli.output import print_rows
 from sidewatch.dashboards.grafana import alerting
 from sidewatch.dashboards.grafana.boards import dashboards
-from sidewatch.storage.store import Store
+from sidewatch.storage.db.store import Store
+from tests.dashboards.grafana.macros import expand, queries_of
 from tests.databases import database
-from tests.grafana.macros import expand, queries_of
 
 TARGET_MS = 300
 RANGES = (30, 365)

@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from benchmarks.firehose import real_posts, watching
-from sidewatch.storage.counts import Selection, read_counts
-from sidewatch.storage.datasets import find_dataset
-from sidewatch.storage.store import Store
+from sidewatch.storage.counts.reading import Selection, read_counts
+from sidewatch.storage.db.datasets import find_dataset
+from sidewatch.storage.db.store import Store
 
 PROBE = "I started Ozempic last week and it gave me terrible nausea"
 PROBED = Selection(kind="drug", concepts=["drug:semaglutide"])

@@ -14,7 +14,7 @@ from benchmarks import year
 from sidewatch.cli.output import print_rows
 from sidewatch.dashboards.server import serve
 from sidewatch.settings import Settings
-from sidewatch.storage.store import Store
+from sidewatch.storage.db.store import Store
 
 TARGET_MS = 300
 _TIMES = ("median ms", "slowest", "CPU")

@@ -23,15 +23,15 @@ from sqlalchemy import Connection, Table, func, select
 
 from sidewatch.buckets import DAY, floor, hour_number
 from sidewatch.demo.simulation import simulated_posts
-from sidewatch.pipeline.backtest import refresh
+from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.records import Analysis, Entity, Subject
 from sidewatch.settings import Settings
-from sidewatch.storage import schema
-from sidewatch.storage.blocks import BLOCK, sum_block
-from sidewatch.storage.bulk import insert_rows
-from sidewatch.storage.datasets import Dataset, all_datasets, claim_dataset, mark_revised
-from sidewatch.storage.store import Store
-from sidewatch.storage.types import Time
+from sidewatch.storage.counts.blocks import BLOCK, sum_block
+from sidewatch.storage.db import schema
+from sidewatch.storage.db.bulk import insert_rows
+from sidewatch.storage.db.datasets import Dataset, all_datasets, claim_dataset, mark_revised
+from sidewatch.storage.db.store import Store
+from sidewatch.storage.db.types import Time
 from sidewatch.text.vocabulary import load_vocabulary
 
 DATASET = "simulated-year"

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from sqlalchemy import make_url
 
-from sidewatch.storage.store import Store
+from sidewatch.storage.db.store import Store
 
 SERVERS = [pytest.param(kind, marks=pytest.mark.services) for kind in ("timescale", "postgres")]
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sidewatch.agents.texts import analyze as analyze
+    from sidewatch.agents.local.texts import analyze as analyze
     from sidewatch.errors import SidewatchError as SidewatchError
     from sidewatch.monitor import Monitor as Monitor
     from sidewatch.records import AccountRemoval as AccountRemoval
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, since the command line starts here too and `--help` needs none of them.
 _HOMES = {
-    "analyze": "agents.texts",
+    "analyze": "agents.local.texts",
     "Monitor": "monitor",
     "read_events": "streams.dumps",
     "SidewatchError": "errors",

@@ -13,26 +13,26 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from sidewatch.buckets import Moment, to_utc
+from sidewatch.desk.naming import concept_named
 from sidewatch.errors import SidewatchError
-from sidewatch.pipeline.naming import concept_named
-from sidewatch.pipeline.rollup import roll_up
-from sidewatch.pipeline.unlinked import Unlinked, most_unlinked
+from sidewatch.pipeline.intake.unlinked import Unlinked, most_unlinked
+from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import Event, Rejection, SeriesKind, Signal, SignalChange, Span, Tally
 from sidewatch.settings import Settings
-from sidewatch.storage.counts import Count, Selection, read_counts, top_counts
-from sidewatch.storage.datasets import Dataset, find_dataset
-from sidewatch.storage.evidence import Evidence, kept_analyses, read_evidence
-from sidewatch.storage.rejections import read_rejections
-from sidewatch.storage.store import Store
-from sidewatch.storage.volume import Extent, extents
+from sidewatch.storage.counts.reading import Count, Selection, read_counts, top_counts
+from sidewatch.storage.counts.volume import Extent, extents
+from sidewatch.storage.db.datasets import Dataset, find_dataset
+from sidewatch.storage.db.store import Store
+from sidewatch.storage.posts.evidence import Evidence, kept_analyses, read_evidence
+from sidewatch.storage.posts.rejections import read_rejections
 
 # The model, the statistics and the web page are imported where they are used: a query needs none.
 if TYPE_CHECKING:
-    from sidewatch.agents.feed import Feed
-    from sidewatch.pipeline.rescore import Rescored
-    from sidewatch.storage.pairs import PairStatistics
-    from sidewatch.storage.subscriptions import Subscription
-    from sidewatch.storage.triage import Decision
+    from sidewatch.agents.local.feed import Feed
+    from sidewatch.pipeline.intake.rescore import Rescored
+    from sidewatch.storage.alerts.subscriptions import Subscription
+    from sidewatch.storage.signals.pairs import PairStatistics
+    from sidewatch.storage.signals.triage import Decision
 
 File = str | PathLike[str]
 
@@ -74,7 +74,7 @@ class Monitor:
         **layout: Any,
     ) -> Tally:
         """Count the posts in dumps. `layout` takes `text_column`, `timezone` and their like."""
-        from sidewatch.agents.replay import replay
+        from sidewatch.agents.local.replay import replay
         from sidewatch.streams.dumps import ReadOptions
 
         options = ReadOptions(since=_time(since), until=_time(until), **layout)
@@ -91,13 +91,13 @@ class Monitor:
 
     def watch(self, *sources: str, stop: threading.Event | None = None) -> Tally:
         """Follow "bluesky", "mastodon" or "x", with alerts, until `stop` is set."""
-        from sidewatch.agents.watch import watch
+        from sidewatch.agents.local.watch import watch
 
         return watch(self.settings, sources, self._named, stop=stop)
 
     def ingest(self, events: Iterable[Event], *, live: bool = False) -> Tally:
         """Count events from a source of your own. If it is `live`, also `tick` regularly."""
-        from sidewatch.agents.feed import Feed
+        from sidewatch.agents.local.feed import Feed
 
         self._current = self._named or ("live" if live else "replay")
         if (key := (self._current, live)) not in self._feeds:
@@ -106,15 +106,15 @@ class Monitor:
 
     def tick(self, now: Moment | None = None) -> list[SignalChange]:
         """Judge the live datasets, deliver their alerts, and expire old text."""
-        from sidewatch.pipeline.tick import tick
+        from sidewatch.pipeline.judging.tick import tick
 
         return tick(self._open(), self.settings, _time(now) or _now(), force=True)
 
     def rescore(self, on_progress: Callable[[int], object] = lambda _: None) -> "Rescored":
         """Bring the posts whose text is still kept under this monitor's model and vocabulary."""
-        from sidewatch.pipeline.analyser import Analyser
-        from sidewatch.pipeline.backtest import refresh
-        from sidewatch.pipeline.rescore import rescore
+        from sidewatch.pipeline.intake.analyser import Analyser
+        from sidewatch.pipeline.intake.rescore import rescore
+        from sidewatch.pipeline.judging.backtest import refresh
 
         dataset = self._dataset()
         done = rescore(self._open(), Analyser(self.settings), dataset, on_progress)
@@ -188,7 +188,7 @@ class Monitor:
 
         `trial` tries other settings, such as `detector` or `min_authors`, and stores nothing.
         """
-        from sidewatch.pipeline.backtest import backtest, list_signals
+        from sidewatch.pipeline.judging.backtest import backtest, list_signals
 
         settings = Settings.load(**asdict(self.settings) | trial)
         find = backtest if trial else list_signals
@@ -199,7 +199,7 @@ class Monitor:
 
     def triage(self, signal_id: str, status: str, *, who: str, why: str) -> "list[Decision]":
         """Mark it "new", "under review", "validated" or "dismissed", and return its trail."""
-        from sidewatch.storage.triage import read_trail, triage_signal
+        from sidewatch.storage.signals.triage import read_trail, triage_signal
 
         with self._open().write() as connection:
             triage_signal(connection, signal_id, status, who=who, why=why, now=_now())
@@ -207,7 +207,7 @@ class Monitor:
 
     def export(self, signal_id: str, output: File) -> None:
         """Write a signal with its counts, triage and posts: as CSV to a .csv file, or else JSON."""
-        from sidewatch.pipeline.export import case_file, save_case
+        from sidewatch.desk.signal_export import case_file, save_case
 
         with self._open().read() as connection:
             save_case(case_file(connection, signal_id), Path(output))
@@ -216,7 +216,7 @@ class Monitor:
         self, *, since: Moment | None = None, until: Moment | None = None
     ) -> "list[PairStatistics]":
         """Drug-effect pairs with PRR, ROR, IC and EBGM, the highest first. Exploratory."""
-        from sidewatch.pipeline.disproportionality import pair_table
+        from sidewatch.pipeline.judging.disproportionality import pair_table
         from sidewatch.text.known_effects import read_known_effects
 
         known = read_known_effects(self.settings)

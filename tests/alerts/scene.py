@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from sidewatch.alerts.subscribing import add_subscription, list_notifications, list_subscriptions
 from sidewatch.buckets import DAY, HOUR
-from sidewatch.pipeline.ingest import ingest
-from sidewatch.pipeline.screening import Screen
-from sidewatch.pipeline.tick import tick
+from sidewatch.pipeline.intake.ingest import ingest
+from sidewatch.pipeline.intake.screening import Screen
+from sidewatch.pipeline.judging.tick import tick
 from sidewatch.records import Observation, Post
 from sidewatch.settings import Settings
-from sidewatch.storage.store import Store
+from sidewatch.storage.db.store import Store
 from tests.alerts.receivers import SECRET, WebhookReceiver
 from tests.signals.forum import Spotter
 

@@ -14,8 +14,8 @@ from sqlalchemy import Engine, event
 from sidewatch.alerts.courier import GIVE_UP_AFTER, LEASE, SLOWEST_RETRY, Courier
 from sidewatch.alerts.subscribing import list_notifications, remove_subscription, retry_failed
 from sidewatch.buckets import HOUR
-from sidewatch.pipeline.tick import tick
-from sidewatch.storage.store import Store
+from sidewatch.pipeline.judging.tick import tick
+from sidewatch.storage.db.store import Store
 from tests.alerts.receivers import WebhookReceiver
 from tests.alerts.scene import MINUTE, Scene
 from tests.databases import SERVERS

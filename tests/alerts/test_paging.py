@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import pytest
 
 from sidewatch.buckets import DAY, HOUR
-from sidewatch.pipeline.backtest import refresh
-from sidewatch.pipeline.tick import check_on
+from sidewatch.pipeline.judging.backtest import refresh
+from sidewatch.pipeline.judging.tick import check_on
 from sidewatch.records import Observation
-from sidewatch.storage.datasets import find_dataset
-from sidewatch.storage.signals import read_signals
+from sidewatch.storage.db.datasets import find_dataset
+from sidewatch.storage.signals.episodes import read_signals
 from tests.alerts.scene import MINUTE
 
 NAUSEA = "Signal: semaglutide → nausea"

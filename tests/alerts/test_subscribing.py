@@ -20,9 +20,9 @@ from sidewatch.cli import sidewatch
 from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import writing_bundle
 from sidewatch.records import Signal, SignalChange
-from sidewatch.storage.datasets import find_dataset
-from sidewatch.storage.schema import series
-from sidewatch.storage.signals import save_signals
+from sidewatch.storage.db.datasets import find_dataset
+from sidewatch.storage.db.schema import series
+from sidewatch.storage.signals.episodes import save_signals
 from tests.alerts.receivers import PASSWORD, SECRET
 from tests.alerts.scene import START
 

@@ -2,9 +2,9 @@ import pytest
 from sqlalchemy import event, func, select
 
 from sidewatch.buckets import DAY, HOUR
-from sidewatch.pipeline import tick as ticking
-from sidewatch.storage import schema
-from sidewatch.storage.heartbeats import last_beats
+from sidewatch.pipeline.judging import tick as ticking
+from sidewatch.storage.db import schema
+from sidewatch.storage.db.heartbeats import last_beats
 from tests.alerts.scene import MINUTE, START
 
 

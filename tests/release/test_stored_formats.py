@@ -13,9 +13,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from sidewatch import Monitor, SidewatchError
-from sidewatch.storage import cases, views  # noqa: F401  They define the rest of the tables.
-from sidewatch.storage.schema import metadata
-from sidewatch.storage.store import Store
+from sidewatch.literature import database as cases  # noqa: F401  They define the rest of the tables.
+from sidewatch.storage.db import views  # noqa: F401  They define the rest of the tables.
+from sidewatch.storage.db.schema import metadata
+from sidewatch.storage.db.store import Store
 
 STORES = Path(__file__).with_name("stores")
 

@@ -6,19 +6,19 @@ from functools import cache
 from itertools import count
 
 from sidewatch.buckets import DAY, HOUR
-from sidewatch.pipeline.backtest import list_signals
-from sidewatch.pipeline.detection import detect
-from sidewatch.pipeline.ingest import ingest
-from sidewatch.pipeline.mentions import mentions_in
-from sidewatch.pipeline.rollup import roll_up
-from sidewatch.pipeline.screening import Screen
+from sidewatch.pipeline.intake.ingest import ingest
+from sidewatch.pipeline.intake.mentions import mentions_in
+from sidewatch.pipeline.intake.screening import Screen
+from sidewatch.pipeline.judging.backtest import list_signals
+from sidewatch.pipeline.judging.detection import detect
+from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import AnalysedPost, Analysis, Entity, Observation, Post, Relation
 from sidewatch.settings import Settings
-from sidewatch.storage.curves import read_curve, read_extent
-from sidewatch.storage.datasets import find_dataset, lock_dataset
-from sidewatch.storage.scopes import declare_scopes
-from sidewatch.storage.store import Store
-from sidewatch.storage.subjects import find_series
+from sidewatch.storage.counts.curves import read_curve, read_extent
+from sidewatch.storage.counts.scopes import declare_scopes
+from sidewatch.storage.counts.subjects import find_series
+from sidewatch.storage.db.datasets import find_dataset, lock_dataset
+from sidewatch.storage.db.store import Store
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 NAUSEA = "I get nausea from semaglutide"

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from sidewatch.pipeline.backtest import backtest, list_signals
+from sidewatch.pipeline.judging.backtest import backtest, list_signals
 from sidewatch.records import Observation
 from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day
 

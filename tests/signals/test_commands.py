@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from sidewatch.cli import sidewatch
 from sidewatch.cli.signals import _DETECTORS
 from sidewatch.errors import SidewatchError
-from sidewatch.pipeline.disproportionality import pair_table
+from sidewatch.pipeline.judging.disproportionality import pair_table
 from sidewatch.signals.detectors import METHODS
-from sidewatch.storage.datasets import find_dataset
-from sidewatch.storage.pairs import read_pair_statistics
+from sidewatch.storage.db.datasets import find_dataset
+from sidewatch.storage.signals.pairs import read_pair_statistics
 from tests.signals.forum import NAUSEA, NAUSEA_PAIR
 
 

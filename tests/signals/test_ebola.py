@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from sidewatch.agents.replay import replay
-from sidewatch.pipeline.backtest import list_signals
+from sidewatch.agents.local.replay import replay
+from sidewatch.pipeline.judging.backtest import list_signals
 from sidewatch.streams.dumps import ReadOptions
 
 

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from sidewatch.buckets import DAY, HOUR
 from sidewatch.errors import SidewatchError
-from sidewatch.pipeline import backtest as backtests
-from sidewatch.pipeline.backtest import backtest, list_signals
+from sidewatch.pipeline.judging import backtest as backtests
+from sidewatch.pipeline.judging.backtest import backtest, list_signals
 from sidewatch.records import Deletion
-from sidewatch.storage.triage import read_trail, triage_signal
+from sidewatch.storage.signals.triage import read_trail, triage_signal
 from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day
 
 MINUTE = HOUR / 60

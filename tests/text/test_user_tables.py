@@ -5,8 +5,8 @@ import pytest
 from openpyxl import Workbook
 
 from sidewatch.errors import SidewatchError
-from sidewatch.text.spreadsheets import write_csv
-from sidewatch.text.tables import read_table
+from sidewatch.files.spreadsheets import write_csv
+from sidewatch.files.tables import read_table
 
 COLUMNS = {"name": ["drug"], "synonym": ["also known as"]}
 CLEAN = "name,synonym\nsertraline,Zoloft\ncaffeine,café\n"

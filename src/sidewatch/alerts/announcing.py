@@ -15,15 +15,15 @@ from sidewatch.alerts import messages
 from sidewatch.alerts.queueing import queue
 from sidewatch.records import Signal, SignalChange, prominence
 from sidewatch.settings import Settings
-from sidewatch.storage.datasets import Dataset
-from sidewatch.storage.signals import read_signals
-from sidewatch.storage.subscriptions import (
+from sidewatch.storage.alerts.subscriptions import (
     Interest,
     all_subscriptions,
     follow,
     read_followed,
     unfollow,
 )
+from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.signals.episodes import read_signals
 
 
 class _News(NamedTuple):

@@ -12,10 +12,10 @@ from typing import Self
 from sqlalchemy import Connection
 
 from sidewatch.alerts.secrecy import DeliveryError
-from sidewatch.storage import outbox
-from sidewatch.storage.outbox import Notification
-from sidewatch.storage.store import Store, StoreError
-from sidewatch.storage.subscriptions import Destination, read_destination
+from sidewatch.storage.alerts import outbox
+from sidewatch.storage.alerts.outbox import Notification
+from sidewatch.storage.alerts.subscriptions import Destination, read_destination
+from sidewatch.storage.db.store import Store, StoreError
 
 LEASE = timedelta(minutes=5)
 """Far longer than a send can take. After a crash, the message in flight waits this long."""

@@ -9,8 +9,8 @@ from apprise.plugins.email import NotifyEmail
 from sidewatch.alerts import webhooks
 from sidewatch.alerts.secrecy import DeliveryError, hushed
 from sidewatch.errors import SidewatchError
-from sidewatch.storage.outbox import Message
-from sidewatch.storage.subscriptions import Destination
+from sidewatch.storage.alerts.outbox import Message
+from sidewatch.storage.alerts.subscriptions import Destination
 
 _LONGEST_URL = 4_000
 _URGENCY = {

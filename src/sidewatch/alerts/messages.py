@@ -9,8 +9,8 @@ import msgspec
 
 from sidewatch.records import Signal
 from sidewatch.settings import Settings
-from sidewatch.storage.outbox import Message
-from sidewatch.storage.subscriptions import Subscription
+from sidewatch.storage.alerts.outbox import Message
+from sidewatch.storage.alerts.subscriptions import Subscription
 
 _HEADINGS = {"raised": "Signal", "escalated": "Signal escalated", "closed": "Signal ended"}
 _CAVEAT = "A signal is a lead for review, not evidence of cause."

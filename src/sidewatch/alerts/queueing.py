@@ -7,9 +7,9 @@ from sqlalchemy import Connection
 
 from sidewatch.alerts import messages
 from sidewatch.buckets import DAY, HOUR, floor
-from sidewatch.storage import outbox
-from sidewatch.storage.outbox import Message
-from sidewatch.storage.subscriptions import Subscription
+from sidewatch.storage.alerts import outbox
+from sidewatch.storage.alerts.outbox import Message
+from sidewatch.storage.alerts.subscriptions import Subscription
 
 
 def queue(

@@ -7,10 +7,10 @@ from sqlalchemy import Connection
 from sidewatch.alerts import messages
 from sidewatch.alerts.queueing import queue
 from sidewatch.settings import Settings
-from sidewatch.storage.datasets import Dataset
-from sidewatch.storage.heartbeats import set_silent_sources, silent_sources
-from sidewatch.storage.subscriptions import all_subscriptions
-from sidewatch.storage.volume import last_observed
+from sidewatch.storage.alerts.subscriptions import all_subscriptions
+from sidewatch.storage.counts.volume import last_observed
+from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.db.heartbeats import set_silent_sources, silent_sources
 
 
 def announce_silences(

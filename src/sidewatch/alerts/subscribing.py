@@ -17,11 +17,11 @@ from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import open_bundle
 from sidewatch.records import Driver, Subject
 from sidewatch.settings import Settings
-from sidewatch.storage import outbox, subscriptions
-from sidewatch.storage.datasets import all_datasets
-from sidewatch.storage.outbox import Notification
-from sidewatch.storage.store import Store
-from sidewatch.storage.subscriptions import Health, Interest, Subscription, find_subscription
+from sidewatch.storage.alerts import outbox, subscriptions
+from sidewatch.storage.alerts.outbox import Notification
+from sidewatch.storage.alerts.subscriptions import Health, Interest, Subscription, find_subscription
+from sidewatch.storage.db.datasets import all_datasets
+from sidewatch.storage.db.store import Store
 from sidewatch.text.vocabulary import load_vocabulary
 
 _LONGEST_NAME = 100

@@ -10,7 +10,7 @@ from standardwebhooks import Webhook
 
 from sidewatch.alerts.secrecy import DeliveryError, cause_of, hushed
 from sidewatch.errors import SidewatchError
-from sidewatch.storage.outbox import Message
+from sidewatch.storage.alerts.outbox import Message
 
 _PREFIX = "whsec_"
 _FEWEST_SECRET_BYTES = 24

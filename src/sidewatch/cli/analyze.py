@@ -10,7 +10,7 @@ from sidewatch.cli import options, reading
 from sidewatch.cli.output import counted, print_rows, say
 
 if TYPE_CHECKING:
-    from sidewatch.agents.analyze import Analysed
+    from sidewatch.agents.local.analyze import Analysed
     from sidewatch.records import Analysis, Entity
 
 _RELATION_WORDS = {"adverse_effect": "caused", "indication": "for"}
@@ -38,7 +38,7 @@ def analyze(
     if bool(files) == bool(texts):
         raise click.UsageError("Give either files or --text.")
 
-    from sidewatch.agents.analyze import analyze_files, analyze_texts
+    from sidewatch.agents.local.analyze import analyze_files, analyze_texts
     from sidewatch.settings import Settings
 
     read_options = reading.take_read_options(given, text_only=True)

@@ -13,8 +13,8 @@ from sidewatch.cli.research import model_option, text_column
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from sidewatch.pipeline.cases import Added
-    from sidewatch.storage.cases import Dimension
+    from sidewatch.literature.database import Dimension
+    from sidewatch.literature.importing import Added
 
 _adding = options.together(
     options.db,
@@ -35,10 +35,10 @@ def cases() -> None:
 @text_column
 def add(files: tuple[str, ...], dataset: str, text_column: str | None, **given: Any) -> None:
     """Add PDFs, text files, tables, JSON lines, PubMed or PMC XML, or folders of them."""
-    from sidewatch.pipeline.cases import add_cases
+    from sidewatch.literature.documents import read_documents
+    from sidewatch.literature.importing import add_cases
     from sidewatch.settings import Settings
-    from sidewatch.storage.store import Store
-    from sidewatch.streams.documents import read_documents
+    from sidewatch.storage.db.store import Store
 
     settings, documents = Settings.load(**given), read_documents(files, text_column)
     with Store(settings.db) as store, progress(" reports") as bar:
@@ -52,9 +52,9 @@ def add(files: tuple[str, ...], dataset: str, text_column: str | None, **given: 
 @_adding
 def fetch(query: str, limit: int, dataset: str, **given: Any) -> None:
     """Add the newest case reports that match a PubMed query, by their abstracts."""
-    from sidewatch.pipeline.cases import fetch_cases
+    from sidewatch.literature.importing import fetch_cases
     from sidewatch.settings import Settings
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
 
     settings = Settings.load(**given)
     with Store(settings.db) as store, progress(" reports") as bar:
@@ -72,7 +72,7 @@ def fetch(query: str, limit: int, dataset: str, **given: Any) -> None:
 @options.output_format
 def search(query: tuple[str, ...], limit: int, output_format: str, **where: Any) -> None:
     """Find the reports that have every word and "quoted phrase"."""
-    from sidewatch.storage import cases as stored
+    from sidewatch.literature import database as stored
 
     with _opened(**where) as (connection, dataset):
         hits = stored.search(connection, dataset, " ".join(query), limit)
@@ -97,7 +97,7 @@ def prevalence(
     by: tuple["Dimension", ...], finding: str | None, output_format: str, **where: Any
 ) -> None:
     """Count reports by age, sex and disease. These are shares of reports, not of a population."""
-    from sidewatch.storage import cases as stored
+    from sidewatch.literature import database as stored
 
     by = tuple(dict.fromkeys([*by, "disease"] if finding else by))
     with _opened(**where) as (connection, dataset):
@@ -115,7 +115,7 @@ def prevalence(
 @options.dataset
 def remove(ids: tuple[str, ...], **where: Any) -> None:
     """Delete reports, and all that was found in them."""
-    from sidewatch.storage.cases import remove_reports
+    from sidewatch.literature.database import remove_reports
 
     with _opened(**where, write=True) as (connection, dataset):
         removed = remove_reports(connection, dataset, ids)
@@ -126,9 +126,9 @@ def remove(ids: tuple[str, ...], **where: Any) -> None:
 def _opened(
     db: str | None, dataset: str | None, write: bool = False
 ) -> Iterator[tuple["Connection", str]]:
+    from sidewatch.literature.database import find_case_dataset
     from sidewatch.settings import Settings
-    from sidewatch.storage.cases import find_case_dataset
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
 
     with (
         Store(Settings.load(db=db).db, create=False) as store,

@@ -43,8 +43,8 @@ def migrate(**given: Any) -> None:
     With SIDEWATCH_READER_PASSWORD, it also sets up sidewatch_reader, the role for dashboards.
     """
     from sidewatch.settings import Settings
-    from sidewatch.storage import roles, timescale
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db import roles, timescale
+    from sidewatch.storage.db.store import Store
 
     settings = Settings.load(**given)
     with Store(settings.db) as store, store.write() as connection:
@@ -76,11 +76,11 @@ def collect(inputs: tuple[str, ...], dataset: str | None, output_format: str, **
     SOURCE is bluesky, mastodon or x, and is followed until Ctrl-C or SIGTERM. Anything else is a
     dump, as for replay: nobody is notified, and no post counts twice.
     """
-    from sidewatch.agents.service import service
+    from sidewatch.agents.runtime.service import service
     from sidewatch.settings import Settings
 
     with needs_extra("cluster"):
-        from sidewatch.agents import collector
+        from sidewatch.agents.cluster import collector
 
     read_options = reading.take_read_options(given)
     pace = {name: given.pop(name) for name in ("wait", "workers", "speed")}
@@ -123,11 +123,11 @@ def worker(**given: Any) -> None:
     One of the workers also judges the counts and sends the alerts. Ctrl-C or SIGTERM stops it
     after the message in hand.
     """
-    from sidewatch.agents.service import service
+    from sidewatch.agents.runtime.service import service
     from sidewatch.settings import Settings
 
     with needs_extra("cluster"):
-        from sidewatch.agents.worker import work
+        from sidewatch.agents.cluster.worker import work
 
     settings = Settings.load(**given)
     with service(settings) as (stop, health):
@@ -145,7 +145,7 @@ def dead_letters() -> None:
 def list_(output_format: str, **given: Any) -> None:
     """Show where each came from, and what was wrong."""
     with _broker(given) as broker:
-        from sidewatch.agents.dead_letters import DeadLetter, read_dead_letters, waiting
+        from sidewatch.agents.cluster.dead_letters import DeadLetter, read_dead_letters, waiting
 
         if not (ids := waiting(broker)):
             say("There are no dead letters.")
@@ -159,7 +159,7 @@ def list_(output_format: str, **given: Any) -> None:
 def show(letter_id: int, **given: Any) -> None:
     """Write one message as it was sent. It may hold the masked text of posts."""
     with _broker(given) as broker:
-        from sidewatch.agents.dead_letters import read_dead_letters, waiting
+        from sidewatch.agents.cluster.dead_letters import read_dead_letters, waiting
 
         if letter_id not in waiting(broker):
             raise SidewatchError(f"No dead letter has the id {letter_id}.")
@@ -173,7 +173,7 @@ def show(letter_id: int, **given: Any) -> None:
 def redrive(**given: Any) -> None:
     """Send them all to the workers again, once the cause is mended."""
     with _broker(given) as broker:
-        from sidewatch.agents.dead_letters import redrive
+        from sidewatch.agents.cluster.dead_letters import redrive
 
         say(f"Sent {redrive(broker):,} again.")
 
@@ -184,7 +184,7 @@ def redrive(**given: Any) -> None:
 def discard(**given: Any) -> None:
     """Delete them all for good."""
     with _broker(given) as broker:
-        from sidewatch.agents.dead_letters import discard, waiting
+        from sidewatch.agents.cluster.dead_letters import discard, waiting
 
         say(f"Discarded {discard(broker, waiting(broker)):,}.")
 

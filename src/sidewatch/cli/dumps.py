@@ -66,7 +66,7 @@ def replay(
     FILE is a file, an archive, a folder, or - for standard input. A stopped replay resumes
     where it was, and no post counts twice. Nobody is notified.
     """
-    from sidewatch.agents import replay as runner
+    from sidewatch.agents.local import replay as runner
     from sidewatch.settings import Settings
 
     read_options = reading.take_read_options(given)
@@ -113,7 +113,7 @@ def filter_(files: tuple[str, ...], output: Path, workers: int | None, **given: 
 
     The file holds the posts' own ids, authors and words, and replays to the same counts.
     """
-    from sidewatch.agents.filter import filter_dumps
+    from sidewatch.agents.local.filter import filter_dumps
     from sidewatch.settings import Settings
 
     read_options = reading.take_read_options(given)

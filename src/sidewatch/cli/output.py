@@ -24,7 +24,7 @@ def print_rows(rows: Iterable[Any], output_format: str, columns: Sequence[str]) 
     """Print mappings or structs. A table and a CSV show `columns`; JSON lines hold every key."""
     import msgspec
 
-    from sidewatch.text.spreadsheets import write_csv
+    from sidewatch.files.spreadsheets import write_csv
 
     if output_format == "jsonl":
         encode = msgspec.json.Encoder().encode

@@ -46,7 +46,7 @@ def report(
     """
     from sidewatch.dashboards.report import write_report
     from sidewatch.settings import Settings
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
     from sidewatch.text.vocabulary import load_vocabulary
     from sidewatch.text.watch_list import read_watch_list
 

@@ -39,7 +39,7 @@ def extract(
 
     FILE is a PDF, a text file, a table, JSON lines, PubMed XML, a folder, or - for standard input.
     """
-    from sidewatch.pipeline import documents
+    from sidewatch.literature import research as documents
     from sidewatch.settings import Settings
 
     rows = documents.extract(
@@ -61,7 +61,7 @@ def classify(
 
     For files of texts, use `analyze --model`.
     """
-    from sidewatch.pipeline import documents
+    from sidewatch.literature import research as documents
     from sidewatch.settings import Settings
 
     analyses = documents.classify(Settings.load(**given), texts, top=top, heat_map_file=heat_map)
@@ -115,8 +115,8 @@ def uncertain(
     **given: Any,
 ) -> None:
     """Export the texts that a model is least sure of, to correct and then `train` on."""
+    from sidewatch.literature.documents import read_documents
     from sidewatch.settings import Settings
-    from sidewatch.streams.documents import read_documents
 
     with needs_extra("train"):
         from sidewatch.training.research.labelling import export_uncertain

@@ -28,7 +28,7 @@ def serve(host: str, port: int, open_browser: bool, **given: Any) -> None:
 
     It can run beside `watch` or `replay` on the same store. The API is described at /api/docs.
     """
-    from sidewatch.agents.logs import configure_logs
+    from sidewatch.agents.runtime.logs import configure_logs
     from sidewatch.dashboards import server
     from sidewatch.settings import Settings
 

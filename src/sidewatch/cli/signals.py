@@ -74,10 +74,10 @@ def signals(
     """
     from msgspec.structs import asdict
 
-    from sidewatch.pipeline.backtest import backtest, list_signals
+    from sidewatch.pipeline.judging.backtest import backtest, list_signals
     from sidewatch.records import Signal
     from sidewatch.settings import Settings
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
 
     settings = Settings.load(db=db, **trial)
     trying = any(value is not None for value in trial.values())
@@ -122,9 +122,9 @@ def triage(
 ) -> None:
     """Give a signal a status, and show its trail of decisions."""
     from sidewatch.settings import Settings
-    from sidewatch.storage.signals import find_signal
-    from sidewatch.storage.store import Store
-    from sidewatch.storage.triage import read_trail, triage_signal
+    from sidewatch.storage.db.store import Store
+    from sidewatch.storage.signals.episodes import find_signal
+    from sidewatch.storage.signals.triage import read_trail, triage_signal
 
     if bool(status) != bool(why):
         raise click.UsageError("A status and --why go together.")
@@ -159,9 +159,9 @@ def triage(
 @options.db
 def export(signal_id: str, output: Path | None, output_format: str | None, db: str | None) -> None:
     """Write a signal with its daily counts, its triage and the posts behind it."""
-    from sidewatch.pipeline.export import case_file, save_case, write_csv, write_json
+    from sidewatch.desk.signal_export import case_file, save_case, write_csv, write_json
     from sidewatch.settings import Settings
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
 
     with Store(Settings.load(db=db).db, create=False) as store, store.read() as connection:
         case = case_file(connection, signal_id)
@@ -192,10 +192,10 @@ def disproportionality(
     **given: Any,
 ) -> None:
     """Rank drug-effect pairs by PRR, ROR, IC and EBGM. Exploratory."""
-    from sidewatch.pipeline.disproportionality import pair_table
+    from sidewatch.pipeline.judging.disproportionality import pair_table
     from sidewatch.settings import Settings
-    from sidewatch.storage.pairs import PairStatistics
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
+    from sidewatch.storage.signals.pairs import PairStatistics
     from sidewatch.text.known_effects import read_known_effects
     from sidewatch.text.vocabulary import load_vocabulary
 

@@ -14,7 +14,7 @@ from sidewatch.cli.output import print_rows, say
 
 if TYPE_CHECKING:
     from sidewatch.settings import Settings
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
 
 _DIGEST_HOUR = 7
 
@@ -164,7 +164,7 @@ def tick_(db: str | None) -> None:
     """
     from sidewatch.alerts.subscribing import list_subscriptions
     from sidewatch.errors import SidewatchError
-    from sidewatch.pipeline.tick import check_on
+    from sidewatch.pipeline.judging.tick import check_on
 
     with _opened(db=db) as (store, settings):
         check_on(store, settings, _now())
@@ -176,7 +176,7 @@ def tick_(db: str | None) -> None:
 @contextmanager
 def _opened(*, create: bool = False, **given: Any) -> Iterator[tuple["Store", "Settings"]]:
     from sidewatch.settings import Settings
-    from sidewatch.storage.store import Store
+    from sidewatch.storage.db.store import Store
 
     settings = Settings.load(**given)
     with Store(settings.db, create=create) as store:

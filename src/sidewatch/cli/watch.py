@@ -50,8 +50,8 @@ def watch(sources: tuple[str, ...], dataset: str | None, **given: Any) -> None:
     SOURCE is bluesky, which needs no key, mastodon or x. Stop it with Ctrl-C or SIGTERM; the
     next run fetches what it missed.
     """
-    from sidewatch.agents import watch as runner
-    from sidewatch.agents.service import service
+    from sidewatch.agents.local import watch as runner
+    from sidewatch.agents.runtime.service import service
     from sidewatch.settings import Settings
 
     if "x" not in sources and (given["track"] or given["watch_list"]):

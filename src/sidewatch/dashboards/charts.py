@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from sidewatch.dashboards.scope import Scope
 from sidewatch.records import Measure, Span
-from sidewatch.storage.curves import WIDTH, Period, read_collected, read_curve
-from sidewatch.storage.signal_lists import ListedSignal
-from sidewatch.storage.subjects import find_series
+from sidewatch.storage.counts.curves import WIDTH, Period, read_collected, read_curve
+from sidewatch.storage.counts.subjects import find_series
+from sidewatch.storage.signals.lists import ListedSignal
 
 MOST_HOURLY_DAYS = 31
 

@@ -7,9 +7,9 @@ from math import ceil, log1p
 from msgspec import Struct
 
 from sidewatch.dashboards.scope import Scope
-from sidewatch.storage.rankings import Total, top_series
-from sidewatch.storage.signal_lists import SignalFilter, list_signals
-from sidewatch.storage.subjects import names_of
+from sidewatch.storage.counts.rankings import Total, top_series
+from sidewatch.storage.counts.subjects import names_of
+from sidewatch.storage.signals.lists import SignalFilter, list_signals
 
 _SHADES = 5
 

@@ -12,7 +12,7 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sidewatch.dashboards.highlighting import stretches
-from sidewatch.storage.curves import Period
+from sidewatch.storage.counts.curves import Period
 
 STATIC = Path(__file__).with_name("static")
 

@@ -11,17 +11,17 @@ from sidewatch.dashboards.charts import series_chart
 from sidewatch.dashboards.heatmap import heat_map
 from sidewatch.dashboards.rendering import PLOTLY, STATIC, allowing, plotly_styles, render
 from sidewatch.dashboards.scope import LONGEST_DAYS, Scope, open_scope
+from sidewatch.desk.naming import concept_named
 from sidewatch.errors import SidewatchError
-from sidewatch.pipeline.backtest import refresh
-from sidewatch.pipeline.naming import concept_named
+from sidewatch.files.saving import saving
+from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.settings import Settings
-from sidewatch.storage.datasets import find_dataset
-from sidewatch.storage.evidence import Evidence
-from sidewatch.storage.signal_lists import ListedSignal, SignalFilter, list_events
-from sidewatch.storage.store import Store
-from sidewatch.storage.subjects import names_of
-from sidewatch.storage.triage import read_trail
-from sidewatch.text.saving import saving
+from sidewatch.storage.counts.subjects import names_of
+from sidewatch.storage.db.datasets import find_dataset
+from sidewatch.storage.db.store import Store
+from sidewatch.storage.posts.evidence import Evidence
+from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_events
+from sidewatch.storage.signals.triage import read_trail
 from sidewatch.text.vocabulary import load_vocabulary
 
 _LIVE_DAYS = 30

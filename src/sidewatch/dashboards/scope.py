@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 
 from sidewatch.buckets import DAY, HOUR, floor
 from sidewatch.errors import SidewatchError
-from sidewatch.storage.curves import Period, read_extent
-from sidewatch.storage.datasets import Dataset
+from sidewatch.storage.counts.curves import Period, read_extent
+from sidewatch.storage.db.datasets import Dataset
 
 LONGEST_DAYS = 3_660
 _EARLIEST_YEAR, _LATEST_YEAR = 1970, 2999

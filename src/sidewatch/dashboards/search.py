@@ -4,7 +4,7 @@ from bisect import bisect_left
 from itertools import takewhile
 
 from sidewatch.dashboards.scope import Scope
-from sidewatch.storage.subjects import Series, match_series
+from sidewatch.storage.counts.subjects import Series, match_series
 from sidewatch.text.vocabulary import Concept, Vocabulary, normal_form
 
 _MOST_COMPLETIONS = 2_000

@@ -11,10 +11,10 @@ import uvicorn
 from sidewatch.dashboards.web.access import Access
 from sidewatch.dashboards.web.app import create_app
 from sidewatch.errors import SidewatchError
-from sidewatch.pipeline.backtest import refresh
+from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.settings import Settings
-from sidewatch.storage.datasets import all_datasets
-from sidewatch.storage.store import Store
+from sidewatch.storage.db.datasets import all_datasets
+from sidewatch.storage.db.store import Store
 
 log = logging.getLogger(__name__)
 

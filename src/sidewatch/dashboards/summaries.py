@@ -9,15 +9,21 @@ from sidewatch.buckets import DAY
 from sidewatch.dashboards.charts import Chart, collection_chart, series_chart
 from sidewatch.dashboards.scope import Scope
 from sidewatch.records import SeriesKind
-from sidewatch.storage.curves import Period
-from sidewatch.storage.detection import read_detection
-from sidewatch.storage.evidence import Evidence, read_evidence
-from sidewatch.storage.heartbeats import silent_sources
-from sidewatch.storage.pairs import PairStatistics
-from sidewatch.storage.rankings import Rise, Total, rising_series, top_of_each_kind, top_series
-from sidewatch.storage.signal_lists import ListedSignal, SignalFilter, count_events
-from sidewatch.storage.subjects import statistics_about
-from sidewatch.storage.volume import last_observed
+from sidewatch.storage.counts.curves import Period
+from sidewatch.storage.counts.rankings import (
+    Rise,
+    Total,
+    rising_series,
+    top_of_each_kind,
+    top_series,
+)
+from sidewatch.storage.counts.subjects import statistics_about
+from sidewatch.storage.counts.volume import last_observed
+from sidewatch.storage.db.heartbeats import silent_sources
+from sidewatch.storage.posts.evidence import Evidence, read_evidence
+from sidewatch.storage.signals.detection import read_detection
+from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, count_events
+from sidewatch.storage.signals.pairs import PairStatistics
 
 _LEAD_UP = 28 * DAY
 

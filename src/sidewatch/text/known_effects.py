@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from sidewatch.errors import SidewatchError
+from sidewatch.files.tables import read_table
 from sidewatch.settings import Settings
-from sidewatch.text.tables import read_table
 from sidewatch.text.vocabulary import load_vocabulary
 
 _COLUMNS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sidewatch.errors import SidewatchError
-from sidewatch.text.tables import Row, read_table
+from sidewatch.files.tables import Row, read_table
 from sidewatch.text.vocabulary import TYPES, Concept, Vocabulary, concept_id, family, normal_form
 
 _COLUMNS = {

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sidewatch.errors import SidewatchError
-from sidewatch.text.tables import read_table
+from sidewatch.files.tables import read_table
 from sidewatch.text.vocabulary import Concept, Vocabulary
 
 _BY_TYPE = {"drug": ("drugs",), "symptom": ("symptoms",), "disease": ("diseases",)}

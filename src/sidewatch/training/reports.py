@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from sidewatch.text.spreadsheets import write_csv
+from sidewatch.files.spreadsheets import write_csv
 from sidewatch.training.checkpoints import Epoch
 from sidewatch.training.scoring import Score
 

@@ -16,7 +16,7 @@ from sidewatch.dashboards.grafana.panels import (
 )
 from sidewatch.records import Measure, SeriesKind
 from sidewatch.settings import Settings
-from sidewatch.storage.rankings import RECENT_DAYS, USUAL_DAYS
+from sidewatch.storage.counts.rankings import RECENT_DAYS, USUAL_DAYS
 
 # The setting's old name, and its new one.
 _HIDDEN = {"custom.hidden": True, "custom.hideFrom.viz": True}

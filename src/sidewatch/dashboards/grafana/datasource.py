@@ -1,7 +1,7 @@
 """How Grafana reaches the store: as the role that can read the views and nothing else."""
 
 from sidewatch.dashboards.grafana.panels import DATASOURCE, Json
-from sidewatch.storage.roles import READER
+from sidewatch.storage.db.roles import READER
 
 
 def datasource(host: str, database: str, password: str, *, tls: str, timescale: bool) -> Json:

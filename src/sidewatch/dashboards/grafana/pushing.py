@@ -13,9 +13,9 @@ from sidewatch.dashboards.grafana.datasource import datasource
 from sidewatch.dashboards.grafana.panels import Json
 from sidewatch.errors import SidewatchError, needs_extra
 from sidewatch.settings import Settings
-from sidewatch.storage.roles import grant_reader
-from sidewatch.storage.store import Store
-from sidewatch.storage.timescale import hypertables
+from sidewatch.storage.db.roles import grant_reader
+from sidewatch.storage.db.store import Store
+from sidewatch.storage.db.timescale import hypertables
 
 with needs_extra("grafana"):
     from grafana_client.api import GrafanaApi

@@ -1,7 +1,7 @@
 """The SQL behind the dashboards. It reads only the views, and leaves macros for Grafana to fill."""
 
 from sidewatch.records import Measure, SeriesKind, Span
-from sidewatch.storage.rankings import (
+from sidewatch.storage.counts.rankings import (
     FEWEST_POSTS,
     LEAST_RATIO,
     LEAST_SCORE,

@@ -6,10 +6,10 @@ from typing import Literal
 from fastapi import Response
 
 from sidewatch.dashboards.web.site import Site, existing_signal
-from sidewatch.pipeline import export
+from sidewatch.desk import signal_export as export
 from sidewatch.records import TriageStatus
-from sidewatch.storage.signal_lists import SignalFilter, list_signals
-from sidewatch.storage.triage import Decision, triage_signal
+from sidewatch.storage.signals.lists import SignalFilter, list_signals
+from sidewatch.storage.signals.triage import Decision, triage_signal
 
 
 def decide(

@@ -24,15 +24,21 @@ from sidewatch.dashboards.web.site import (
     existing_signal,
 )
 from sidewatch.records import Analysis, Driver, Measure, SeriesKind, Signal, Span, TriageStatus
-from sidewatch.storage.curves import Collected, Point, read_collected, read_curve, read_extent
-from sidewatch.storage.datasets import all_datasets
-from sidewatch.storage.evidence import Evidence, read_evidence
-from sidewatch.storage.pairs import PairStatistics
-from sidewatch.storage.rankings import Rise, Total, rising_series, top_series
-from sidewatch.storage.signal_lists import ListedSignal, SignalFilter, list_signals
-from sidewatch.storage.subjects import Series, statistics_about
-from sidewatch.storage.subscriptions import Health, Subscription
-from sidewatch.storage.triage import Decision, read_trail
+from sidewatch.storage.alerts.subscriptions import Health, Subscription
+from sidewatch.storage.counts.curves import (
+    Collected,
+    Point,
+    read_collected,
+    read_curve,
+    read_extent,
+)
+from sidewatch.storage.counts.rankings import Rise, Total, rising_series, top_series
+from sidewatch.storage.counts.subjects import Series, statistics_about
+from sidewatch.storage.db.datasets import all_datasets
+from sidewatch.storage.posts.evidence import Evidence, read_evidence
+from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_signals
+from sidewatch.storage.signals.pairs import PairStatistics
+from sidewatch.storage.signals.triage import Decision, read_trail
 
 router = RecordRouter("/api")
 

@@ -18,8 +18,8 @@ from sidewatch.dashboards.web.responses import address, page
 from sidewatch.dashboards.web.site import NoDatasetError, Site, TheSite, status_of
 from sidewatch.errors import SidewatchError
 from sidewatch.settings import Settings
-from sidewatch.storage.datasets import all_datasets
-from sidewatch.storage.store import Store, StoreError
+from sidewatch.storage.db.datasets import all_datasets
+from sidewatch.storage.db.store import Store, StoreError
 from sidewatch.text.vocabulary import load_vocabulary
 
 _LARGEST_BODY = 1_000_000

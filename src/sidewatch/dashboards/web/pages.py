@@ -13,9 +13,9 @@ from sidewatch.dashboards.web.actions import download
 from sidewatch.dashboards.web.responses import address, page
 from sidewatch.dashboards.web.site import Looking, Phrase, TheSite, existing_series
 from sidewatch.records import Measure, Span
-from sidewatch.storage.evidence import read_evidence
-from sidewatch.storage.signal_lists import SignalFilter, list_events, list_signals
-from sidewatch.storage.subjects import names_of
+from sidewatch.storage.counts.subjects import names_of
+from sidewatch.storage.posts.evidence import read_evidence
+from sidewatch.storage.signals.lists import SignalFilter, list_events, list_signals
 
 router = APIRouter(include_in_schema=False)
 

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 
 from sidewatch.dashboards.rendering import render
 from sidewatch.dashboards.scope import Scope
-from sidewatch.storage.datasets import all_datasets
+from sidewatch.storage.db.datasets import all_datasets
 
 
 def page(

@@ -15,8 +15,8 @@ from sidewatch.dashboards.web.responses import page
 from sidewatch.dashboards.web.site import Looking, Site, TheSite, existing_signal, status_of
 from sidewatch.errors import SidewatchError
 from sidewatch.records import Driver, TriageStatus
-from sidewatch.storage.signal_lists import SignalFilter, count_events, list_events, list_signals
-from sidewatch.storage.triage import read_trail
+from sidewatch.storage.signals.lists import SignalFilter, count_events, list_events, list_signals
+from sidewatch.storage.signals.triage import read_trail
 
 router = APIRouter(include_in_schema=False)
 

@@ -18,10 +18,10 @@ from sidewatch.errors import SidewatchError
 from sidewatch.models.loading import Model, load_model
 from sidewatch.records import Analysis, Signal, Span
 from sidewatch.settings import Settings
-from sidewatch.storage.datasets import Dataset, all_datasets
-from sidewatch.storage.signals import find_signal
-from sidewatch.storage.store import Store, StoreError
-from sidewatch.storage.subjects import Series, find_series
+from sidewatch.storage.counts.subjects import Series, find_series
+from sidewatch.storage.db.datasets import Dataset, all_datasets
+from sidewatch.storage.db.store import Store, StoreError
+from sidewatch.storage.signals.episodes import find_signal
 
 LONGEST_POST = 40_000
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+from sidewatch.files.grids import UnreadableError
 from sidewatch.streams.dumps.limits import MAX_IN_MEMORY_MIB
 from sidewatch.streams.dumps.stream import DAMAGE, Stream, zstd
-from sidewatch.text.grids import UnreadableError
 
 # Reddit's dumps are compressed with a 2 GiB window, which decoders refuse by default.
 _LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}

@@ -2,8 +2,8 @@
 
 from functools import cache
 
+from sidewatch.files.tables import Columns
 from sidewatch.streams.dumps.options import ReadOptions
-from sidewatch.text.tables import Columns
 
 # Best first. Case and punctuation do not matter, and a nested key is joined to its parent's.
 _NAMES = {

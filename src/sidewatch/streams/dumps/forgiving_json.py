@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from sidewatch.text.grids import UNDECODABLE
+from sidewatch.files.grids import UNDECODABLE
 
 DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_VALUES = re.compile(r"[\s,\0\ufeff]*")

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from sidewatch.files import grids
+from sidewatch.files.grids import UnreadableError
 from sidewatch.records import Event
 from sidewatch.streams.dumps import archives, long_posts
 from sidewatch.streams.dumps.chunk import Part, Refusal
@@ -20,8 +22,6 @@ from sidewatch.streams.dumps.table_cutting import (
     parquet_rows,
     table_parts,
 )
-from sidewatch.text import grids
-from sidewatch.text.grids import UnreadableError
 
 Parts = Iterator[tuple[str, Part]]
 """Each part, with the name of its source."""

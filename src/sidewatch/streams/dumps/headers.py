@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from statistics import mode
 
+from sidewatch.files.grids import Cells, UnreadableError
+from sidewatch.files.tables import Header, find_header
 from sidewatch.streams.dumps.columns import (
     FORMS_OF_A_TEXT,
     OWN_COLUMNS,
@@ -14,8 +16,6 @@ from sidewatch.streams.dumps.columns import (
 )
 from sidewatch.streams.dumps.dates import AmbiguousDateError, written_time
 from sidewatch.streams.dumps.options import ReadOptions
-from sidewatch.text.grids import Cells, UnreadableError
-from sidewatch.text.tables import Header, find_header
 
 _LONG_NUMBER = re.compile(r"\d{6,}")
 _EPOCH = re.compile(r"\d{10}(\d{3}|\.\d+)?")

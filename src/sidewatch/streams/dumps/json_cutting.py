@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+from sidewatch.files.grids import MAX_RECORD, RECORD_TOO_LARGE, UnreadableError
 from sidewatch.streams.dumps.chunk import (
     CHUNK_BYTES,
     JsonLines,
@@ -19,7 +20,6 @@ from sidewatch.streams.dumps.forgiving_json import DECODER
 from sidewatch.streams.dumps.json_records import WRAPPERS
 from sidewatch.streams.dumps.limits import MAX_SKIPPED, TOO_DEEP
 from sidewatch.streams.dumps.stream import Stream
-from sidewatch.text.grids import MAX_RECORD, RECORD_TOO_LARGE, UnreadableError
 
 _WHOLE_LINE = re.compile(rb'[ \t]*(\{ ?".*\}|"\{\\".*")[ \t]*\r?')
 # A personal X archive assigns its array to a variable.

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 from msgspec.structs import replace
 
+from sidewatch.files.tables import locate
 from sidewatch.records import Event, Notice, Post, Rejection, Repost
 from sidewatch.streams.dumps import forgiving_json
 from sidewatch.streams.dumps.columns import TEXT_COLUMNS, wanted_columns
@@ -18,7 +19,6 @@ from sidewatch.streams.dumps.limits import MAX_TEXT, TOO_DEEP, within_limit
 from sidewatch.streams.dumps.options import ReadOptions
 from sidewatch.streams.platforms import bluesky, mastodon, reddit, twitter_v1, twitter_v2
 from sidewatch.streams.platforms.twitter import unescape
-from sidewatch.text.tables import locate
 
 WRAPPERS = (
     *("data", "statuses", "tweets", "posts", "feed", "results", "items", "children", "comments"),

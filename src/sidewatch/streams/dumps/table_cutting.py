@@ -5,6 +5,9 @@ from itertools import chain, islice
 from typing import IO
 
 from sidewatch.errors import needs_extra
+from sidewatch.files import grids
+from sidewatch.files.grids import Cells, UnreadableError
+from sidewatch.files.tables import HEADER_WITHIN, Header, find_header, find_separator, locate
 from sidewatch.streams.dumps.chunk import CHUNK_BYTES, Part, chunk_length
 from sidewatch.streams.dumps.columns import TEXT_COLUMNS, wanted_columns
 from sidewatch.streams.dumps.dates import day_order_shown, has_day_order
@@ -13,9 +16,6 @@ from sidewatch.streams.dumps.joined_tables import told_apart
 from sidewatch.streams.dumps.options import DayOrder, ReadOptions
 from sidewatch.streams.dumps.stream import Stream
 from sidewatch.streams.dumps.table_rows import Row, TableRows
-from sidewatch.text import grids
-from sidewatch.text.grids import Cells, UnreadableError
-from sidewatch.text.tables import HEADER_WITHIN, Header, find_header, find_separator, locate
 
 PARQUET_MAGIC = b"PAR1"
 

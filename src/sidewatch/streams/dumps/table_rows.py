@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sidewatch.files.grids import UNDECODABLE
+from sidewatch.files.spreadsheets import unguarded
 from sidewatch.records import Event, Rejection
 from sidewatch.streams.dumps import cells
 from sidewatch.streams.dumps.columns import OWN_COLUMNS, TEXT_COLUMNS
@@ -14,8 +16,6 @@ from sidewatch.streams.dumps.flat import flat_event
 from sidewatch.streams.dumps.limits import within_limit
 from sidewatch.streams.dumps.options import DayOrder, ReadOptions
 from sidewatch.streams.platforms import bluesky
-from sidewatch.text.grids import UNDECODABLE
-from sidewatch.text.spreadsheets import unguarded
 
 Row = tuple[int, dict[str, str] | None]
 """A line and its values by column. It has none if its cells do not fit the header."""

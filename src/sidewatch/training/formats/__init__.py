@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from sidewatch.errors import SidewatchError
-from sidewatch.streams.documents import read_text
+from sidewatch.literature.documents import read_text
 from sidewatch.training.examples import Example, read_examples, write_examples
 from sidewatch.training.formats import brat, conll, micromed, pubtator, tables
 

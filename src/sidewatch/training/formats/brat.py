@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sidewatch.errors import SidewatchError
-from sidewatch.streams.documents import read_text
+from sidewatch.literature.documents import read_text
 from sidewatch.training.examples import Example, Link, Mention
 
 _ENTITY = re.compile(r"(T\d+)\s+(\S+) (\d+ \d+(?:;\d+ \d+)*)\s(.*)")

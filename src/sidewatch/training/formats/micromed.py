@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from sidewatch.errors import SidewatchError
-from sidewatch.streams.documents import read_text
+from sidewatch.literature.documents import read_text
 from sidewatch.training.examples import Example, Mention
 
 _TEXTS = "tweets.tsv"

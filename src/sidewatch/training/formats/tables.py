@@ -8,9 +8,9 @@ from more_itertools import split_when
 from msgspec.structs import asdict
 
 from sidewatch.errors import SidewatchError
+from sidewatch.files.spreadsheets import write_csv
+from sidewatch.files.tables import Row, read_table
 from sidewatch.models.research.passages import sentences
-from sidewatch.text.spreadsheets import write_csv
-from sidewatch.text.tables import Row, read_table
 from sidewatch.training.examples import Example
 from sidewatch.training.formats.conll import from_tags
 from sidewatch.training.posts.label_files import yes_or_no

@@ -6,9 +6,9 @@ from typing import get_args
 from msgspec.structs import replace
 
 from sidewatch.errors import SidewatchError
+from sidewatch.files.tables import Row, read_table
 from sidewatch.models.posts import layout
 from sidewatch.records import Voice
-from sidewatch.text.tables import Row, read_table
 from sidewatch.training.examples import EITHER, Example, read_examples
 from sidewatch.training.posts.notation import parse_marked, read_notation
 

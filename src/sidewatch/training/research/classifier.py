@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sidewatch.errors import SidewatchError
+from sidewatch.files.tables import read_table
 from sidewatch.models.batching import by_length
 from sidewatch.models.bundle import open_bundle
 from sidewatch.models.research.architecture import Architecture, Count, Share, Table
@@ -21,7 +22,6 @@ from sidewatch.models.research.embedder import Tokens
 from sidewatch.models.research.ngrams import Ngrams
 from sidewatch.models.research.passages import opening
 from sidewatch.settings import Positive, Settings
-from sidewatch.text.tables import read_table
 from sidewatch.training.examples import Example
 from sidewatch.training.recipe import Job, Schedule, parse_recipe
 from sidewatch.training.research import blending, building, protocols

@@ -10,11 +10,11 @@ import numpy as np
 from more_itertools import unique_everseen
 
 from sidewatch.errors import SidewatchError
+from sidewatch.literature.documents import Document
 from sidewatch.models.loading import load_model
 from sidewatch.models.research.classifier import ADR_LABELS, Classifier
 from sidewatch.models.research.tagger import Tagger
 from sidewatch.settings import Settings
-from sidewatch.streams.documents import Document
 from sidewatch.training.examples import Example, Mention
 from sidewatch.training.formats import brat, write_annotated
 from sidewatch.training.research.corpora import read_labelled

@@ -10,9 +10,9 @@ import numpy as np
 from msgspec import field
 
 from sidewatch.errors import SidewatchError
+from sidewatch.files.spreadsheets import write_csv
 from sidewatch.models.research.architecture import Table
 from sidewatch.settings import Positive
-from sidewatch.text.spreadsheets import write_csv
 from sidewatch.training.recipe import Job, Rate
 from sidewatch.training.research.building import stage
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from sidewatch.errors import SidewatchError
+from sidewatch.files.spreadsheets import write_csv
 from sidewatch.models.research.passages import Span
 from sidewatch.models.research.tagger import Tagger, log_odds
 from sidewatch.models.tagging import OUTSIDE
 from sidewatch.records import Entity
-from sidewatch.text.spreadsheets import write_csv
 from sidewatch.training.examples import Example
 from sidewatch.training.reports import write_confusion
 from sidewatch.training.research.tags import gold_tags

@@ -1,0 +1,1 @@
+"""The Faust app and its agents, and the collector and leader beside them."""

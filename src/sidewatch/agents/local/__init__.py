@@ -1,0 +1,1 @@
+"""Runners for one machine with no servers: replay, watch, analyze and filter."""

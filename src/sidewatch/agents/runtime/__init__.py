@@ -1,0 +1,1 @@
+"""What every runner needs: processes, the pump, health, logs, metrics and progress."""

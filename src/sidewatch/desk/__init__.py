@@ -1,0 +1,1 @@
+"""What an analyst does, written once for the command line, `Monitor` and the web page."""

@@ -1,0 +1,1 @@
+"""Published articles: PDFs, PubMed and the database of case reports."""

@@ -1,0 +1,1 @@
+"""What happens to a post: screen, pseudonymise, analyse and commit."""

@@ -1,0 +1,1 @@
+"""What happens as time passes: roll up, detect, backtest and tick."""

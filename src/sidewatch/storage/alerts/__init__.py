@@ -1,0 +1,1 @@
+"""Subscriptions, and the messages that are owed to them."""

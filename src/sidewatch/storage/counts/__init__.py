@@ -1,0 +1,1 @@
+"""Series, their counts, and the volume that they are judged against."""

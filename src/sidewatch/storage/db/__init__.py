@@ -1,0 +1,1 @@
+"""The database itself: connections, migrations, datasets, views and retention."""

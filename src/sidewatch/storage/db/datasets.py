@@ -1,0 +1,77 @@
+"""Named collections, each with its own counts and signals."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, Select, select
+
+from sidewatch.errors import SidewatchError
+from sidewatch.storage.db.bulk import insert_missing
+from sidewatch.storage.db.schema import datasets
+
+
+class Dataset(Struct, frozen=True):
+    id: int
+    name: str
+    key_id: str
+    live: bool
+    """Fed by a live source. Only then is anybody notified."""
+    revision: int
+    volume_stale_since: datetime | None
+
+
+class MismatchError(SidewatchError):
+    """The batch does not belong in the dataset that it names."""
+
+
+def all_datasets(connection: Connection) -> list[Dataset]:
+    return _read(connection, select(datasets).order_by(datasets.c.name))
+
+
+def find_dataset(connection: Connection, name: str | None) -> Dataset:
+    """The dataset of that name or, with no name, the only one."""
+    known = all_datasets(connection)
+    matching = [dataset for dataset in known if name in (None, dataset.name)]
+    if len(matching) == 1:
+        return matching[0]
+    if not known:
+        raise SidewatchError("The store is empty. Fill it with `sidewatch replay FILE`.")
+    names = ", ".join(dataset.name for dataset in known)
+    problem = "The store holds several datasets" if name is None else f"No dataset is named {name}"
+    raise SidewatchError(f"{problem}. Give --dataset one of: {names}")
+
+
+def lock_dataset(connection: Connection, name: str) -> Dataset:
+    """Be the dataset's only writer until the transaction ends, so writers cannot deadlock."""
+    return _read(connection, select(datasets).where(datasets.c.name == name).with_for_update())[0]
+
+
+def claim_dataset(connection: Connection, name: str, key_id: str, *, live: bool) -> Dataset:
+    """Lock the dataset for new posts, making it if need be."""
+    if connection.scalar(select(datasets.c.id).where(datasets.c.name == name)) is None:
+        row = {"name": name, "key_id": key_id, "live": live, "revision": 0}
+        insert_missing(connection, datasets, [row])
+    dataset = lock_dataset(connection, name)
+    if dataset.key_id != key_id:
+        raise MismatchError(
+            f"Dataset {name} was made with another hashing key, so its posts would count twice. "
+            "Restore that key (SIDEWATCH_KEY or the key file), or use a new dataset."
+        )
+    if dataset.live and not live:
+        raise MismatchError(f"Dataset {name} is live, and a replay must alert nobody. Use another.")
+    if live and not dataset.live:
+        update_dataset(connection, dataset, live=True)
+    return dataset
+
+
+def update_dataset(connection: Connection, dataset: Dataset, **values: object) -> None:
+    connection.execute(datasets.update().where(datasets.c.id == dataset.id).values(**values))
+
+
+def mark_revised(connection: Connection, dataset: Dataset) -> None:
+    update_dataset(connection, dataset, revision=datasets.c.revision + 1)
+
+
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Dataset]:
+    return [Dataset(*row) for row in connection.execute(query)]

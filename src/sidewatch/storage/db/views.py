@@ -1,0 +1,80 @@
+"""The SQL views that the web page and Grafana both read.
+
+They hold no post text, no hash and no secret, so a dashboard's role may be given all of them and
+nothing else. Those over large tables are plain projections, so that filters reach the indexes.
+"""
+
+from typing import Any
+
+from sqlalchemy import Connection, CreateView, Select, Table, func, select
+
+from sidewatch.records import Span
+from sidewatch.storage.alerts import outbox
+from sidewatch.storage.db import heartbeats as beats
+from sidewatch.storage.db import schema
+from sidewatch.storage.signals import detection, pairs
+from sidewatch.storage.signals.episodes import signal_milestones as _milestones
+from sidewatch.storage.signals.episodes import signals as _signals
+
+_VIEWS: list[CreateView] = []
+
+
+def create_views(connection: Connection) -> None:
+    for view in _VIEWS:
+        connection.execute(view)
+
+
+def _view(name: str, query: Select[*tuple[Any, ...]]) -> Table:
+    _VIEWS.append(CreateView(query, f"sw_{name}"))
+    return _VIEWS[-1].table
+
+
+def _with_subject(table: Table) -> Select[*tuple[Any, ...]]:
+    subject = schema.series.c["kind", "concept", "name", "drug", "effect"]
+    return select(table, *subject).join(schema.series, schema.series.c.id == table.c.series_id)
+
+
+datasets = _view(
+    "datasets",
+    select(
+        *schema.datasets.c["id", "name", "live"],
+        *detection.detections.c["judged_until", "judging", "note"],
+    ).outerjoin(detection.detections, detection.detections.c.dataset_id == schema.datasets.c.id),
+)
+series = _view("series", select(schema.series))
+COUNTS: dict[Span, Table] = {
+    span: _view(table.name, select(table)) for span, table in schema.COUNTS.items()
+}
+VOLUME: dict[Span, Table] = {
+    span: _view(table.name, select(table)) for span, table in schema.VOLUME.items()
+}
+block_counts = _view("block_counts", select(schema.block_counts))
+daily_bands = _view("daily_bands", select(detection.daily_bands))
+signals = _view(
+    "signals",
+    _with_subject(_signals)
+    .add_columns(_signals.c.closed_at.is_(None).label("open"), pairs.pair_statistics.c.known)
+    .outerjoin(pairs.pair_statistics, pairs.pair_statistics.c.series_id == _signals.c.series_id),
+)
+milestones = _view("milestones", select(_milestones))
+pair_statistics = _view("pair_statistics", _with_subject(pairs.pair_statistics))
+
+heartbeats = _view("heartbeats", select(schema.heartbeats))
+silences = _view("silences", select(beats.silences))
+deliveries = _view("deliveries", outbox.DELIVERIES)
+sources = _view(
+    "sources",
+    select(
+        *schema.observations.c["dataset_id", "source"],
+        func.min(schema.observations.c.started_at).label("observed_since"),
+        func.max(schema.observations.c.ended_at).label("observed_until"),
+    ).group_by(*schema.observations.c["dataset_id", "source"]),
+)
+rejections = _view(
+    "rejections",
+    select(
+        *schema.rejections.c["dataset_id", "source", "cause"], func.count().label("records")
+    ).group_by(*schema.rejections.c["dataset_id", "source", "cause"]),
+)
+
+VIEW_NAMES = tuple(view.table.name for view in _VIEWS)

@@ -1,0 +1,1 @@
+"""Stored posts, with their mentions and evidence."""

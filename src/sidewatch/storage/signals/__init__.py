@@ -1,0 +1,1 @@
+"""Signals, their triage, and what the detector remembers."""

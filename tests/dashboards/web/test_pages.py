@@ -1,0 +1,171 @@
+import json
+from html.parser import HTMLParser
+
+import pytest
+from msgspec.structs import replace
+
+from sidewatch.buckets import DAY, HOUR
+from sidewatch.dashboards.highlighting import stretches
+from sidewatch.pipeline.judging.backtest import refresh
+from sidewatch.records import Analysis, Entity
+from tests.alerts.receivers import WebhookReceiver
+from tests.dashboards.web import story
+from tests.dashboards.web.story import DRUG, MARKUP, PAIR, items, pair_signal
+
+
+class Page(HTMLParser):
+    def __init__(self, response):
+        super().__init__()
+        self.status, self.elements, self._words = response.status_code, [], []
+        self.feed(response.text)
+        self.text = " ".join(" ".join(self._words).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append(dict(attributes, tag=tag))
+
+    def handle_data(self, data):
+        self._words.append(data)
+
+    def values(self, attribute):
+        return [element[attribute] for element in self.elements if attribute in element]
+
+
+def test_the_overview_lists_one_rise_once_and_says_who_drives_it(reader):
+    page = Page(reader.get("/"))
+    assert "Open signals 1" in page.text
+    assert "semaglutide → nausea Open Patients Not reviewed" in page.text
+    assert [href for href in page.values("href") if href.startswith("/signals/")] == [
+        f"/signals/{pair_signal(reader)['id']}"
+    ]
+    assert "Simulated" not in page.text
+
+
+def test_a_chart_marks_its_gap_and_its_signal(reader):
+    page = Page(reader.get("/series", params={"concept": PAIR}))
+    [points] = (json.loads(chart)["points"] for chart in page.values("data-chart"))
+    assert [point["value"] for point in points] == [0] * 12 + [None] + [0] * 6 + [30]
+    assert [point["signal"] for point in points] == [False] * 19 + [True]
+    assert "Gap: nothing collected" in page.text
+
+
+def test_every_link_leads_somewhere(reader):
+    starts = ("/", "/signals", f"/signals/{pair_signal(reader)['id']}", f"/series?concept={DRUG}")
+    links = {href for start in starts for href in Page(reader.get(start)).values("href")}
+    own = sorted(href for href in links if href.startswith("/"))
+    assert len(own) > 30
+    assert [href for href in own if reader.get(href).status_code != 200] == []
+
+
+@pytest.mark.parametrize(
+    ("phrase", "answer"),
+    [
+        ("wegovy", "semaglutide Drug"),
+        ("Lipitor", "That is the drug atorvastatin, which no post in story mentions"),
+        ("ozmepic", "Did you mean ozempic"),
+    ],
+)
+def test_a_search_opens_the_series_or_says_why_not(reader, phrase, answer):
+    assert answer in Page(reader.get("/search", params={"q": phrase})).text
+
+
+def test_markup_stays_text_on_every_page(scene):
+    story.tell(scene)
+    story.rename_all(scene)
+    client = story.client_of(scene)
+    signal = f"/signals/{pair_signal(client)['id']}"
+    responses = [
+        client.post(signal, data={"status": "validated", "who": MARKUP, "why": MARKUP}),
+        client.post("/analyze", data={"text": f"</textarea>{MARKUP} Ozempic gave me nausea"}),
+        client.post("/subscriptions", data=dict.fromkeys(("about", "name", "destination"), MARKUP)),
+        *map(client.get, ("/", "/signals", "/heatmap", "/report", f"/series?concept={DRUG}")),
+        client.get("/search", params={"q": MARKUP}),
+        client.get("/signals", params={"concept": MARKUP}),
+        client.get("/series", params={"concept": MARKUP}),
+        client.get("/", params={"dataset": MARKUP}),
+    ]
+    for page in map(Page, responses):
+        assert MARKUP in page.text
+        assert page.values("onerror") == []
+
+
+def test_highlights_keep_every_character_once():
+    text = "😵 bad head pain"
+    entities = (Entity(6, 15, "head pain", "symptom"), Entity(11, 15, "pain", "symptom"))
+    parts = list(stretches(Analysis(text, entities=entities)))
+    assert "".join(words for words, _ in parts) == text
+    assert [words for words, entity in parts if entity] == ["head pain"]
+
+
+def test_a_refused_decision_keeps_what_was_typed(reader):
+    form = {"status": "dismissed", "who": " ", "why": "A long and careful argument"}
+    page = Page(reader.post(f"/signals/{pair_signal(reader)['id']}", data=form))
+    assert page.status == 400
+    assert "must say who" in page.text
+    assert form["why"] in page.text
+
+
+def test_dismissing_a_rise_takes_it_off_the_open_count(scene):
+    story.tell(scene)
+    client = story.client_of(scene)
+    form = {"status": "dismissed", "who": "Zoë; QA", "why": "Known", "whole_event": "true"}
+    page = Page(client.post(f"/signals/{pair_signal(client)['id']}", data=form))
+    assert form["who"] in page.values("value")
+    assert "Open signals 0" in Page(client.get("/")).text
+
+
+def test_a_signal_says_whether_its_effect_is_known(scene, tmp_path):
+    story.tell(scene)
+    client = story.client_of(scene)
+    path = f"/signals/{pair_signal(client)['id']}"
+    assert "No list of known effects covers this drug" in Page(client.get(path)).text
+    for effect, answer in (("nausea", "Is it known? Yes."), ("vomiting", "Is it known? No.")):
+        known = tmp_path / f"{effect}.csv"
+        known.write_text(f"drug,effect\nOzempic,{effect}\n")
+        refresh(scene.store, None, replace(scene.settings, known_effects=str(known)))
+        assert answer in Page(client.get(path)).text
+
+
+def test_the_subscription_form_takes_any_kind_of_name(scene):
+    client = story.client_of(scene)
+    form = {"destination": WebhookReceiver().url, "driver": "", "digest_hour": ""}
+    refused = Page(client.post("/subscriptions", data=form | {"about": "ozmepic"}))
+    assert "Did you mean ozempic" in refused.text
+    client.post(
+        "/subscriptions", data=form | {"about": "Ozempic\r\n\r\nmeasles\r\nZoloft -> nausea"}
+    )
+    [subscription] = items(client, "subscriptions")
+    names = set(subscription["interest"]["subjects"].values())
+    assert names == {"semaglutide", "measles", "sertraline → nausea"}
+
+
+def test_an_empty_store_says_how_to_fill_it(scene):
+    client = story.client_of(scene)
+    for path in ("/", "/signals", "/heatmap", "/search?q=nausea"):
+        assert "sidewatch replay" in Page(client.get(path)).text
+    assert client.get("/api/top").status_code == 404
+
+
+def test_a_dataset_with_nothing_counted_yet_shows_as_unobserved(scene):
+    scene.ingest([])
+    client = story.client_of(scene)
+    page = Page(client.get("/"))
+    assert "Time observed 0%" in page.text
+    assert "not been judged" in page.text
+    assert {client.get(path).status_code for path in ("/signals", "/heatmap", "/report")} == {200}
+
+
+def test_no_signals_is_not_all_clear_when_collection_has_stopped(scene):
+    scene.settle()
+    client = story.client_of(scene)
+    assert "Nothing has been collected" not in Page(client.get("/")).text
+    assert "Time observed 100%" in Page(client.get("/")).text
+    scene.pass_time(HOUR, observed=False)
+    assert "collected from bluesky since 2026-03-12 12:00" in Page(client.get("/")).text
+
+
+def test_simulated_data_says_so_everywhere(scene):
+    scene.ingest(scene.posts("I take semaglutide", 3, scene.now - DAY), "demo", live=False)
+    refresh(scene.store, "demo", scene.settings)
+    client = story.client_of(scene)
+    for path in ("/", "/signals", "/heatmap", "/report", f"/series?concept={DRUG}"):
+        assert "Simulated data." in Page(client.get(path)).text
