@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, inspect, select, text
 
 from sidewatch.errors import SidewatchError
 
-HEAD = "0001"
+HEAD = "0002"
 _LOCK = int.from_bytes(b"sw-ddl")
 
 
@@ -23,7 +23,7 @@ def upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
-    from sidewatch.storage.db.views import create_views
+    from sidewatch.storage.db.views import create_views, drop_views
 
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
@@ -42,6 +42,7 @@ def upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     folder = Path(__file__).with_name("migrations")
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    command.upgrade(config, HEAD)
     # Views hold no data, so migrations leave them out, and they always follow today's tables.
+    drop_views(connection)
+    command.upgrade(config, HEAD)
     create_views(connection)

@@ -6,7 +6,7 @@ nothing else. Those over large tables are plain projections, so that filters rea
 
 from typing import Any
 
-from sqlalchemy import Connection, CreateView, Select, Table, func, select
+from sqlalchemy import Connection, CreateView, Select, Table, func, inspect, select, text
 
 from sidewatch.records import Span
 from sidewatch.storage.alerts import outbox
@@ -22,6 +22,14 @@ _VIEWS: list[CreateView] = []
 def create_views(connection: Connection) -> None:
     for view in _VIEWS:
         connection.execute(view)
+
+
+def drop_views(connection: Connection) -> None:
+    """Those of whichever release made the store."""
+    quote = connection.dialect.identifier_preparer.quote
+    for name in inspect(connection).get_view_names():
+        if name.startswith("sw_"):
+            connection.execute(text(f"DROP VIEW {quote(name)}"))
 
 
 def _view(name: str, query: Select[*tuple[Any, ...]]) -> Table:

@@ -1,0 +1,1 @@
+"""Forward-only changes to the schema, run by Alembic."""

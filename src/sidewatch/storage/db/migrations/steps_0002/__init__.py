@@ -1,0 +1,1 @@
+"""The steps of migration 0002, one for each part of the store. Once released, they are fixed."""

@@ -1,0 +1,5 @@
+"""Accounts, sessions and tokens."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Subscriptions and their messages."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Cases and their reviews."""
+
+
+def upgrade() -> None:
+    pass

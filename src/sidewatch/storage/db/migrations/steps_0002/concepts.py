@@ -1,0 +1,5 @@
+"""Concepts that were split or merged."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Case reports and their word index."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Posts, their context and their counts."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Signals and what the detector remembers."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,19 @@
+"""Context, slices, epochs, cases and accounts. It runs in one transaction, or not at all."""
+
+from sidewatch.storage.db.migrations.steps_0002 import (
+    accounts,
+    alerts,
+    cases,
+    concepts,
+    literature,
+    posts,
+    signals,
+)
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    for step in (posts, concepts, signals, cases, alerts, accounts, literature):
+        step.upgrade()
