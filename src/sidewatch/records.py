@@ -7,7 +7,23 @@ from msgspec import Struct
 
 Voice = Literal["personal", "general", "figurative"]
 Span = Literal["hour", "day"]
-SeriesKind = Literal["drug", "symptom", "disease", "pair", "label"]
+SeriesKind = Literal[
+    "drug", "symptom", "disease", "pair", "label", "class", "group", "syndrome", "situation"
+]
+Criterion = Literal[
+    "death", "life_threatening", "hospital", "disability", "birth_defect", "medically_important"
+]
+"""Why a reaction is serious, the gravest first."""
+SituationType = Literal[
+    "withdrawal",
+    "lack_of_effect",
+    "pregnancy",
+    "misuse",
+    "overdose",
+    "medication_error",
+    "product_quality",
+]
+CountrySource = Literal["text", "platform", "author"]
 Measure = Literal["reports", "posts"]
 Driver = Literal["reports", "news"]
 TriageStatus = Literal["new", "under review", "validated", "dismissed"]
@@ -24,6 +40,15 @@ class Post(Struct, frozen=True, gc=False):
     edited_at: datetime | None = None
     language: str | None = None
     link: str | None = None
+    thread: str | None = None
+    """The id of the post that opened its conversation, which may be its own."""
+    about: str | None = None
+    """A drug's name, or a title that may hold one: what the review or the thread is about."""
+    community: str | None = None
+    country: str | None = None
+    """Where the platform says it was written, as a code or a name."""
+    location: str | None = None
+    """Where its author says they live. Only the country in it is kept."""
 
 
 class Repost(Struct, frozen=True, gc=False):
@@ -103,6 +128,8 @@ class Entity(Struct, frozen=True, gc=False):
     name: str | None = None
     negated: bool = False
     score: float = 1.0
+    from_context: bool = False
+    """It is the drug that the post is about, and not in the text, so its span is empty."""
 
 
 class Relation(Struct, frozen=True, gc=False):
@@ -111,6 +138,17 @@ class Relation(Struct, frozen=True, gc=False):
     type: str
     drug: int
     condition: int
+    score: float = 1.0
+    serious: Criterion | None = None
+    on_stopping: bool = False
+    """The effect came of stopping the drug, and not of taking it."""
+
+
+class Situation(Struct, frozen=True, gc=False):
+    """`drug` indexes the analysis's entities, where the drug is known."""
+
+    type: SituationType
+    drug: int | None = None
     score: float = 1.0
 
 
@@ -133,6 +171,24 @@ class Analysis(Struct, frozen=True):
     """A classifier's answers, best first; none where it abstains."""
     note: str | None = None
     """A caveat that must travel with the result, such as that it is not a diagnosis."""
+    situations: tuple[Situation, ...] = ()
+    language: str | None = None
+    country: str | None = None
+    """ISO 3166-1 alpha-2."""
+
+
+class Context(Struct, frozen=True, gc=False, omit_defaults=True):
+    """What is known of a post besides its words. None of it names a person or a post."""
+
+    platform: str | None = None
+    language: str | None = None
+    community: str | None = None
+    thread: int | None = None
+    """Hashed as a post's id is, so an opening post's thread is its own key."""
+    country: str | None = None
+    country_source: CountrySource | None = None
+    about: str | None = None
+    """The id of the drug that its review, thread or community is about."""
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -147,6 +203,7 @@ class Candidate(Struct, frozen=True, gc=False):
     created_at: datetime
     text: str
     link: str | None = None
+    context: Context = Context()
 
 
 class Subject(Struct, frozen=True, order=True, gc=False):

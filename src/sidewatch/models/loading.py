@@ -15,8 +15,11 @@ class Model(Protocol):
     def version(self) -> str:
         """Differs between any two models that could analyse a text differently."""
 
-    def analyze(self, texts: Sequence[str]) -> list[Analysis]:
-        """One result for each text, in order. It uses one thread."""
+    def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
+        """One result for each text, in order. It uses one thread.
+
+        `about` is empty, or gives for each text the id of the drug that it is about, if any.
+        """
 
 
 def load_model(settings: Settings) -> Model:

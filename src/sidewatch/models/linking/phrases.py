@@ -15,7 +15,7 @@ class PhraseModel:
         self._linker = Linker(vocabulary, bundle)
         self.version = f"{self._linker.version}-{vocabulary.version}"
 
-    def analyze(self, texts: Sequence[str]) -> list[Analysis]:
+    def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
         return [Analysis(text, entities=self._whole(text)) for text in texts]
 
     def _whole(self, text: str) -> tuple[Entity, ...]:

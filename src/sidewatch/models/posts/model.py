@@ -50,7 +50,7 @@ class PostModel:
             :12
         ]
 
-    def analyze(self, texts: Sequence[str]) -> list[Analysis]:
+    def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
         starts = range(0, len(texts), _POSTS_AT_ONCE)
         groups = (self._analyze(texts[start : start + _POSTS_AT_ONCE]) for start in starts)
         return list(chain.from_iterable(groups))

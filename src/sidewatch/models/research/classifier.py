@@ -69,7 +69,7 @@ class Classifier(nn.Module):
         scores: Tensor = self.head(self.body.pooled(batch))
         return scores
 
-    def analyze(self, texts: Sequence[str]) -> list[Analysis]:
+    def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
         # One by one, since in a batch the rounding would depend on a text's neighbours.
         with one_thread():
             return [self._analysis(text, self.evidence([text])) for text in texts]

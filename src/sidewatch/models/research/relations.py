@@ -109,7 +109,7 @@ class RelationExtractor(nn.Module):
         self._prototypes = torch.stack([matcher.prototype(one) for one in relations.values()])
         self._admitted = [definition.admitted for definition in relations.values()]
 
-    def analyze(self, texts: Sequence[str]) -> list[Analysis]:
+    def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
         with one_thread():
             return [self.relate(analysis) for analysis in self.tagger.analyze(texts)]
 

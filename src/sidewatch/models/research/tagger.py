@@ -70,7 +70,7 @@ class Tagger(nn.Module):
         scores: Tensor = self.head(self.body(batch))
         return scores
 
-    def analyze(self, texts: Sequence[str]) -> list[Analysis]:
+    def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
         # One by one, since in a batch the rounding would depend on a text's neighbours.
         with one_thread():
             return [Analysis(text, entities=self.entities([text])[0]) for text in texts]

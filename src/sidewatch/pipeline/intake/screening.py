@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from sidewatch.buckets import hour_number
 from sidewatch.pipeline.intake.filtering import sift
 from sidewatch.pipeline.intake.pseudonyms import Pseudonyms, load_secret
-from sidewatch.records import AccountRemoval, Batch, Candidate, Deletion, Event, Post
+from sidewatch.records import AccountRemoval, Batch, Candidate, Context, Deletion, Event, Post
 from sidewatch.settings import Settings
 from sidewatch.storage.counts import sampling
 from sidewatch.text.gate import Gate
@@ -65,6 +65,12 @@ class Screen:
             created_at=post.created_at,
             text=mask(text),
             link=post.link if self._keep_links and text else None,
+            context=Context(
+                platform=post.platform,
+                language=post.language,
+                community=post.community,
+                thread=hashes.post(post.platform, post.thread) if post.thread else None,
+            ),
         )
 
     def _revision(self, post: Post) -> bytes:
