@@ -10,9 +10,11 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sidewatch.errors import SidewatchError
 from sidewatch.settings import Settings
+from sidewatch.text.vocabulary_file import NameRow, read_names
 
 SHIPPED = Path(__file__).parent / "data" / "vocabulary.json.gz"
 TYPES = ("drug", "symptom", "disease", "test", "treatment")
@@ -31,6 +33,10 @@ class Concept(Struct, frozen=True, array_like=True, gc=False):
     """Those of its names that mostly mean something else, and so do not open the gate."""
     common: bool = True
     """Whether a phrase may link to it by likeness. A rare concept must be named exactly."""
+    important: bool = False
+    """Medically important: as a reaction to a drug it is serious, however it is worded."""
+    standard: tuple[str, ...] = ()
+    """Those of its names that could as well be its title, such as "somnolence" for drowsiness."""
 
 
 class Compiled(Struct, frozen=True):
@@ -135,10 +141,10 @@ def load_vocabulary(settings: Settings) -> Vocabulary:
         if settings.replace_vocabulary:
             raise SidewatchError("--replace-vocabulary needs a --vocabulary file.")
         return _shipped()
-    from sidewatch.text.vocabulary_file import read_concepts
-
     base = Vocabulary([]) if settings.replace_vocabulary else _shipped()
-    own = read_concepts(Path(settings.vocabulary), base)
+    own = _own_concepts(list(read_names(Path(settings.vocabulary))), base)
+    if not own:
+        raise SidewatchError(f"{settings.vocabulary} has a header but no names.")
     version = _digest(base.version.encode() + msgspec.json.encode(own))
     concepts = [*own, *_without(base.concepts, own)]
     return Vocabulary(concepts, base.stems, _shipped().lookalikes, version)
@@ -149,6 +155,76 @@ def _shipped() -> Vocabulary:
     encoded = gzip.decompress(SHIPPED.read_bytes())
     compiled = msgspec.json.decode(encoded, type=Compiled)
     return Vocabulary(compiled.concepts, compiled.stems, compiled.lookalikes, _digest(encoded))
+
+
+def _own_concepts(rows: Sequence[NameRow], base: Vocabulary) -> list[Concept]:
+    """A table's concepts. One that `base` knows keeps its id and names, and gains the table's."""
+    concepts: dict[str, Concept] = {}
+    owners: dict[tuple[str, str], Concept] = {}
+    split = _split_off(rows, base)
+    for row in rows:
+        kind, title = _type_of(row), _title_of(row, base)
+        key = family(kind), normal_form(title)
+        concept = (
+            owners.get(key)
+            or split.get(key)
+            or base.lookup(title, kind)
+            or Concept(concept_id(kind, title), kind, title)
+        )
+        names = list(filter(None, map(normal_form, (title, row.name, *row.synonyms))))
+        for name in names:
+            owner = owners.setdefault((family(kind), name), concept)
+            if owner.id != concept.id:
+                raise SidewatchError(
+                    f"{row.where}: '{name}' is already a name of {owner.name}, "
+                    f"so it cannot also name {concept.name}."
+                )
+        concept = concepts.get(concept.id, concept)
+        concepts[concept.id] = replace(
+            concept,
+            names=tuple(dict.fromkeys((*concept.names, *names))),
+            everyday=tuple(name for name in concept.everyday if name not in names),
+            common=True,
+            important=concept.important if row.important is None else row.important,
+        )
+    # A name that the table gives to one concept is taken from any other that had it.
+    return [
+        replace(c, names=tuple(n for n in c.names if owners.get((family(c.type), n), c).id == c.id))
+        for c in concepts.values()
+    ]
+
+
+def _split_off(rows: Sequence[NameRow], base: Vocabulary) -> dict[tuple[str, str], Concept]:
+    """New concepts for the lesser names of known ones that a row gives as their own concept."""
+    stated = {(normal_form(row.name), normal_form(row.concept)) for row in rows}
+    split = {}
+    for row in rows:
+        kind, name = _type_of(row), normal_form(row.name)
+        if name == normal_form(row.concept) and (whole := base.lookup(name, kind)):
+            titles = (normal_form(whole.name), *whole.standard)
+            # A table that files the old title under this name has only another word for it.
+            if name not in titles and (titles[0], name) not in stated:
+                own_id = concept_id(kind, name)
+                split[family(kind), name] = Concept(
+                    own_id, kind, row.concept, important=whole.important
+                )
+    return split
+
+
+def _type_of(row: NameRow) -> str:
+    kind = normal_form(row.type).removesuffix("s")
+    if kind not in TYPES:
+        raise SidewatchError(f"{row.where}: the type '{row.type}' is none of {', '.join(TYPES)}")
+    return kind
+
+
+def _title_of(row: NameRow, base: Vocabulary) -> str:
+    """The name of the row's concept, which may be given by the id that Sidewatch prints."""
+    if not normal_form(row.name):
+        raise SidewatchError(f"{row.where} has no name.")
+    if known := base.by_id.get(row.concept):
+        return known.names[0]
+    return row.concept if normal_form(row.concept) else row.name
 
 
 def _without(concepts: Iterable[Concept], replaced: Iterable[Concept]) -> list[Concept]:

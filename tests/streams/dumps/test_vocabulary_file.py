@@ -1,7 +1,7 @@
 import pytest
 
-from sidewatch.text.vocabulary import Vocabulary
-from sidewatch.text.vocabulary_file import read_concepts
+from sidewatch.settings import Settings
+from sidewatch.text.vocabulary import load_vocabulary
 
 
 @pytest.mark.parametrize(
@@ -12,5 +12,6 @@ from sidewatch.text.vocabulary_file import read_concepts
     ],
 )
 def test_no_column_of_a_vocabulary_is_lost_to_its_spelling(saved, table):
-    (concept,) = read_concepts(saved(table), Vocabulary([]))
+    settings = Settings(vocabulary=str(saved(table)), replace_vocabulary=True)
+    (concept,) = load_vocabulary(settings).concepts
     assert (concept.id, concept.names) == ("drug:quaxatide", ("quaxatide", "zorvex", "zorv"))

@@ -12,8 +12,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from sidewatch.models.backends import OnnxBackend
+from sidewatch.models.backends import OnnxBackend, open_backend
 from sidewatch.models.bundle import Bundle
+from sidewatch.models.encoder_shape import Shape
+from sidewatch.settings import Device
 
 GRAPH, TOKENIZER, NAMES, VECTORS = "model.onnx", "tokenizer.json", "names.txt", "vectors.npy"
 _NAMES_WORTH_CACHING = 500
@@ -22,35 +24,36 @@ _NAMES_WORTH_CACHING = 500
 class LinkerConfig(Struct, frozen=True):
     threshold: float
     """A phrase that is less like every concept than this stays unlinked."""
+    shape: Shape | None = None
+    """Bundles made by 0.1.0 do not state it, and so run on the processor only."""
 
 
 class Embedder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, shape: Shape | None = None, device: Device = "cpu") -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._backend = OnnxBackend(folder / GRAPH)
+        graph = folder / GRAPH
+        self._backend = open_backend(graph, shape, device) if shape else OnnxBackend(graph)
 
     def __call__(self, phrases: Sequence[str]) -> NDArray[np.int8]:
         """As int8, the form in which vectors are stored, so a stored one equals a fresh one."""
-        vectors = []
-        for phrase in phrases:
-            mean = self._backend([self._tokenizer.encode(phrase).ids])[0].mean(axis=0)
-            vectors.append(np.rint(mean * (127 / np.abs(mean).max())).astype(np.int8))
-        return np.array(vectors)
+        outputs = self._backend([self._tokenizer.encode(phrase).ids for phrase in phrases])
+        return as_int8(np.array([tokens.sum(axis=0) for tokens in outputs]))
 
 
-def unit(vectors: NDArray[np.generic]) -> NDArray[np.float32]:
-    floats = vectors.astype(np.float32)
-    floats /= np.sqrt(np.einsum("ij,ij->i", floats, floats))[:, None]
-    return floats
+def as_int8(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
+    rounded: NDArray[np.int8] = np.rint(
+        vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))
+    ).astype(np.int8)
+    return rounded
 
 
 def name_vectors(bundle: Bundle, embed: Embedder, names: Sequence[str]) -> NDArray[np.int8]:
     """The bundle holds the shipped names' vectors. A user's are worked out here."""
     stored = (bundle.folder / NAMES).read_text("utf-8").splitlines()
     known = dict(zip(stored, np.load(bundle.folder / VECTORS), strict=True))
-    new = [name for name in names if name not in known]
-    vectors = _cached(bundle, embed, new) if len(new) >= _NAMES_WORTH_CACHING else embed(new)
-    known.update(zip(new, vectors, strict=True))
+    if new := [name for name in names if name not in known]:
+        vectors = _cached(bundle, embed, new) if len(new) >= _NAMES_WORTH_CACHING else embed(new)
+        known.update(zip(new, vectors, strict=True))
     return np.array([known[name] for name in names])
 
 

@@ -1,38 +1,79 @@
 """Try the surest way of linking first, and refuse rather than guess."""
 
-from functools import cached_property, lru_cache
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from sidewatch.models.bundle import Bundle, open_bundle
-from sidewatch.models.linking.embedding import Embedder, LinkerConfig, name_vectors, unit
+from sidewatch.models.linking.embedding import Embedder, LinkerConfig, name_vectors
+from sidewatch.models.linking.makers import means_the_maker
 from sidewatch.models.linking.neighbours import Neighbours
 from sidewatch.models.linking.spelling import Spelling
+from sidewatch.settings import Device
 from sidewatch.text.vocabulary import Concept, Vocabulary, family, normal_form
 
-_RULES_VERSION = 1
+_RULES_VERSION = 2
+_PHRASES_REMEMBERED = 50_000
+
+
+class Request(NamedTuple):
+    """A phrase to link. Its post settles the sense of a word that has two, such as "numb"."""
+
+    phrase: str
+    type: str
+    post: str = ""
+    start: int = 0
+    """Where the phrase begins in the post."""
 
 
 class Linker:
     """Most mentions are known names, so what the others need is loaded only when one turns up."""
 
-    def __init__(self, vocabulary: Vocabulary, bundle: Bundle | None = None) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, bundle: Bundle | None = None, device: Device = "cpu"
+    ) -> None:
         self._vocabulary = vocabulary
         self._bundle = bundle or open_bundle("linker")
-        self._threshold = self._bundle.config(LinkerConfig).threshold
+        self._config = self._bundle.config(LinkerConfig)
+        self._device = device
         self._neighbours: dict[str, Neighbours | None] = {}
+        self._linked: dict[tuple[str, str], Concept | None] = {}
         self.version = f"{_RULES_VERSION}-{self._bundle.manifest.digest}"
-        self.link = lru_cache(maxsize=20_000)(self._link)
 
-    def nearest(self, phrase: str, entity_type: str) -> tuple[Concept | None, float]:
-        """The concept of that name or else the nearest in meaning, however far, and how near."""
-        if concept := self._vocabulary.lookup(phrase, entity_type):
-            return concept, 1.0
+    def link(self, phrase: str, entity_type: str) -> Concept | None:
+        return self.link_all([Request(phrase, entity_type)])[0]
+
+    def link_all(self, requests: Sequence[Request]) -> list[Concept | None]:
+        """New phrases are embedded together. On a processor, none affects another's result."""
+        if len(self._linked) > _PHRASES_REMEMBERED:
+            self._linked.clear()
+        unnamed = defaultdict(list)
+        for phrase, kind in {request[:2] for request in requests}.difference(self._linked):
+            concept = self._by_name(phrase, kind)
+            if concept or kind == "drug":
+                self._linked[phrase, kind] = concept
+            else:
+                unnamed[kind].append(phrase)
+        for kind, phrases in unnamed.items():
+            for phrase, (concept, near) in zip(phrases, self.nearest(phrases, kind), strict=True):
+                self._linked[phrase, kind] = concept if near >= self._config.threshold else None
+        return [
+            None if post and means_the_maker(phrase, post) else self._linked[phrase, kind]
+            for phrase, kind, post, _ in requests
+        ]
+
+    def nearest(
+        self, phrases: Sequence[str], entity_type: str
+    ) -> Sequence[tuple[Concept | None, float]]:
+        """For each phrase, the concept that is nearest in meaning, however far, and how near."""
         if family(entity_type) not in self._neighbours:
             self._neighbours[family(entity_type)] = self._index(entity_type)
         if neighbours := self._neighbours[family(entity_type)]:
-            return neighbours.nearest(unit(self._embed([normal_form(phrase)]))[0])
-        return None, 0.0
+            return neighbours.nearest(self._embed(list(map(normal_form, phrases))))
+        return [(None, 0.0)] * len(phrases)
 
-    def _link(self, phrase: str, entity_type: str) -> Concept | None:
+    def _by_name(self, phrase: str, entity_type: str) -> Concept | None:
         if concept := self._vocabulary.lookup(phrase, entity_type):
             return concept
         # The tagger's type gives way to a name that can mean only one thing.
@@ -41,12 +82,9 @@ class Linker:
             return other
         if entity_type == "drug":
             return self._drug_spelling.link_drug(phrase)
-        if family(entity_type) == "condition" and (
-            concept := self._condition_spelling.misspelt(normal_form(phrase))
-        ):
-            return concept
-        concept, likeness = self.nearest(phrase, entity_type)
-        return concept if likeness >= self._threshold else None
+        if family(entity_type) == "condition":
+            return self._condition_spelling.misspelt(normal_form(phrase))
+        return None
 
     def _index(self, entity_type: str) -> Neighbours | None:
         if owners := self._vocabulary.common_names(entity_type):
@@ -56,7 +94,7 @@ class Linker:
 
     @cached_property
     def _embed(self) -> Embedder:
-        return Embedder(self._bundle.folder)
+        return Embedder(self._bundle.folder, self._config.shape, self._device)
 
     @cached_property
     def _drug_spelling(self) -> Spelling:

@@ -6,23 +6,45 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from sidewatch.models.linking.embedding import unit
+from sidewatch.models.linking.embedding import as_int8
 from sidewatch.text.vocabulary import Concept
+
+_PHRASES_AT_ONCE = 128
 
 
 class Neighbours:
     """`owners[i]` is the concept of the name with `vectors[i]`. A concept's names are adjacent."""
 
-    def __init__(self, owners: Sequence[Concept], vectors: NDArray[np.generic]) -> None:
+    def __init__(self, owners: Sequence[Concept], vectors: NDArray[np.int8]) -> None:
         runs = [list(run) for _, run in groupby(range(len(owners)), lambda at: owners[at].id)]
         self._starts = [run[0] for run in runs]
         self._concepts = [owners[start] for start in self._starts]
-        self._names = unit(vectors)
-        self._centres = unit(np.add.reduceat(self._names, self._starts))
+        self._names = _Directions(vectors)
+        units = self._names.vectors / self._names.lengths[:, None]
+        self._centres = _Directions(as_int8(np.add.reduceat(units, self._starts)))
 
-    def nearest(self, vector: NDArray[np.float32]) -> tuple[Concept, float]:
-        # The best name finds a rare sense, and the centre keeps one odd name from deciding.
-        best_names = np.maximum.reduceat(self._names @ vector, self._starts)
-        likeness = (best_names + self._centres @ vector) / 2
-        best = int(likeness.argmax())
-        return self._concepts[best], float(likeness[best])
+    def nearest(self, vectors: NDArray[np.int8]) -> list[tuple[Concept, float]]:
+        """For each vector, the nearest concept and its likeness, which is at most 1."""
+        found = []
+        for start in range(0, len(vectors), _PHRASES_AT_ONCE):
+            phrases = _Directions(vectors[start : start + _PHRASES_AT_ONCE])
+            # The best name finds a rare sense, and the centre keeps one odd name from deciding.
+            best_names = np.maximum.reduceat(phrases.cosines(self._names), self._starts, axis=1)
+            likeness = (best_names + phrases.cosines(self._centres)) / 2
+            best = zip(likeness.argmax(axis=1).tolist(), likeness.max(axis=1).tolist(), strict=True)
+            found += [(self._concepts[at], near) for at, near in best]
+        return found
+
+
+class _Directions:
+    """Whole numbers held as floats. Their dot products are exact, and so the same in any batch."""
+
+    def __init__(self, vectors: NDArray[np.int8]) -> None:
+        self.vectors = vectors.astype(np.float32)
+        self.lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
+
+    def cosines(self, others: "_Directions") -> NDArray[np.float32]:
+        products: NDArray[np.float32] = self.vectors @ others.vectors.T
+        products /= others.lengths
+        products /= self.lengths[:, None]
+        return products

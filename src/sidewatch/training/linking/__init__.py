@@ -25,9 +25,12 @@ def evaluate(settings: Settings, data: Sequence[Path], split: str) -> list[Score
     """Each corpus's own concepts and training phrases are the vocabulary."""
     scores = []
     for corpus in data:
-        linker = Linker(corpus_vocabulary(corpus), open_bundle(settings.model))
+        vocabulary = corpus_vocabulary(corpus)
+        linker = Linker(vocabulary, open_bundle(settings.model))
         phrases = read_phrases(corpus, split)
-        nearest = [linker.nearest(phrase.text, "symptom")[0] for phrase in phrases]
+        texts = [phrase.text for phrase in phrases]
+        by_meaning = zip(texts, linker.nearest(texts, "symptom"), strict=True)
+        nearest = [vocabulary.lookup(text) or concept for text, (concept, _) in by_meaning]
         right = [c is not None and c.id == p.concept for c, p in zip(nearest, phrases, strict=True)]
         linked = [linker.link(phrase.text, "symptom") is not None for phrase in phrases]
         both = list(zip(right, linked, strict=True))

@@ -168,15 +168,17 @@ def _pruned(
 
 def _dev_accuracy(network: Network, corpus: Path) -> float:
     owners = corpus_vocabulary(corpus, ("train", "dev")).common_names("symptom")
-    neighbours = Neighbours(list(owners.values()), network.embed(owners).cpu().numpy())
+    neighbours = Neighbours(
+        list(owners.values()), embedding.as_int8(network.embed(owners).cpu().numpy())
+    )
     phrases = read_phrases(corpus, "dev")
     vectors = network.embed(normal_form(phrase.text) for phrase in phrases).cpu().numpy()
-    found = (neighbours.nearest(vector)[0] for vector in vectors)
+    found = (concept for concept, _ in neighbours.nearest(embedding.as_int8(vectors)))
     return mean(c.id == phrase.concept for c, phrase in zip(found, phrases, strict=True))
 
 
 def _write(network: Network, shipped: Vocabulary, threshold: float, output: Path) -> None:
-    config = embedding.LinkerConfig(threshold)
+    config = embedding.LinkerConfig(threshold, network.encoder.shape)
     with writing_bundle(output, kind="linking", task="linking", config=config) as folder:
         export(network.encoder, folder / embedding.GRAPH)
         network.tokenizer.save(str(folder / embedding.TOKENIZER), pretty=False)

@@ -38,7 +38,8 @@ class Merger:
         """An entry whose own name is already taken adds its other names to that concept."""
         owner = self._owners.get(_key(entry, entry.name), concept_id(entry.type, entry.name))
         concept = self.concepts.get(
-            owner, Concept(owner, entry.type, entry.name, common=entry.common)
+            owner,
+            Concept(owner, entry.type, entry.name, common=entry.common, important=entry.important),
         )
         free = {_key(entry, name): name for name in names if _key(entry, name) not in self._owners}
         if free:

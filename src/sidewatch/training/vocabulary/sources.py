@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     name: str
     names: list[str]
     common: bool = False
+    important: bool = False
 
 
 def written() -> Iterator[Entry]:
@@ -33,7 +34,8 @@ def written() -> Iterator[Entry]:
         for line in Path(__file__).with_name(f"{kind}.txt").read_text("utf-8").splitlines():
             if line and not line.startswith("#"):
                 name, _, others = line.partition(": ")
-                yield Entry(kind, name.lstrip("~"), [name, *filter(None, others.split(", "))], True)
+                names = [name.lstrip("!"), *filter(None, others.split(", "))]
+                yield Entry(kind, name.lstrip("!~"), names, True, important=name.startswith("!"))
 
 
 def drugs() -> Iterator[Entry]:
