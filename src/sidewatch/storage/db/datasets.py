@@ -20,6 +20,11 @@ class Dataset(Struct, frozen=True):
     revision: int
     volume_stale_since: datetime | None
 
+    @property
+    def simulated(self) -> bool:
+        """Its name says that no real person wrote its posts, and so must whatever shows them."""
+        return self.name == "demo" or self.name.startswith(("demo-", "simulated"))
+
 
 class MismatchError(SidewatchError):
     """The batch does not belong in the dataset that it names."""
