@@ -8,8 +8,20 @@ from msgspec import Struct
 Voice = Literal["personal", "general", "figurative"]
 Span = Literal["hour", "day"]
 SeriesKind = Literal[
-    "drug", "symptom", "disease", "pair", "label", "class", "group", "syndrome", "situation"
+    "drug",
+    "symptom",
+    "disease",
+    "pair",
+    "label",
+    "class",
+    "group",
+    "syndrome",
+    "situation",
+    "stopping",
 ]
+GroupingKind = Literal["class", "group", "syndrome"]
+GROUPING_PREFIXES = ("class:", "group:", "syndrome:")
+"""The id of a class, a group or a syndrome begins with its kind."""
 Criterion = Literal[
     "death", "life_threatening", "hospital", "disability", "birth_defect", "medically_important"
 ]
@@ -207,7 +219,11 @@ class Candidate(Struct, frozen=True, gc=False):
 
 
 class Subject(Struct, frozen=True, order=True, gc=False):
-    """What a series counts. A pair also names its two concepts, `drug` and `effect`."""
+    """What a series counts. A pair also names its two sides, `drug` and `effect`.
+
+    A pair's drug may be a class, and its effect a group or a situation. An effect of stopping a
+    drug has two sides too, but is of the kind `stopping`, so that nothing takes it for a pair.
+    """
 
     kind: SeriesKind
     concept: str
@@ -220,6 +236,19 @@ class Subject(Struct, frozen=True, order=True, gc=False):
         concept, name = f"{drug.concept}|{effect.concept}", f"{drug.name} → {effect.name}"
         return cls("pair", concept, name, drug.concept, effect.concept)
 
+    @classmethod
+    def on_stopping(cls, drug: "Subject", effect: "Subject") -> "Subject":
+        pair = cls.pair(drug, effect)
+        concept, name = f"{pair.concept}|stopping", f"{pair.name} (on stopping)"
+        return cls("stopping", concept, name, pair.drug, pair.effect)
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether it is or involves a class, group or syndrome, and so repeats other series."""
+        return (self.effect or "").startswith(GROUPING_PREFIXES) or self.concept.startswith(
+            GROUPING_PREFIXES
+        )
+
 
 class Mention(Struct, frozen=True, gc=False):
     """A post's part in one series. A `report` is personal and, for a pair, an adverse reaction."""
@@ -227,6 +256,11 @@ class Mention(Struct, frozen=True, gc=False):
     subject: Subject
     report: bool
     serious: bool
+    reaction: bool = False
+    """The post blames this drug for an effect, or this condition on a drug, linked or not.
+
+    A series' `reactions` are the authors of the mentions that are a `report` and a `reaction`.
+    """
 
 
 class AnalysedPost(Struct, frozen=True):

@@ -22,7 +22,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     device: Device = "auto"
     vocabulary: str | None = None
     replace_vocabulary: bool = False
+    groups: str | None = None
     classifiers: str = ""
+    tagger: str | None = None
 
     # Privacy
     key: str | None = None

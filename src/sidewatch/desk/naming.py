@@ -2,13 +2,34 @@
 
 from sqlalchemy import Connection
 
+from sidewatch.records import GROUPING_PREFIXES
 from sidewatch.settings import Settings
 from sidewatch.storage.counts.reading import stored_concept
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.text.vocabulary import load_vocabulary
+from sidewatch.text.names import Role, load_names
 
 
-def concept_named(connection: Connection, dataset: Dataset, settings: Settings, name: str) -> str:
-    """The id behind a series' name or id, or behind any name that the vocabulary has for it."""
-    # The store comes first, as it may have been filled under a vocabulary that is not given now.
-    return stored_concept(connection, dataset, name) or load_vocabulary(settings).find(name).id
+def concept_named(
+    connection: Connection,
+    dataset: Dataset,
+    settings: Settings,
+    name: str,
+    effect: str | None = None,
+) -> str:
+    """The id of the series with this name or id, or of this drug's or class's pair with `effect`.
+
+    A name may be a concept's, a class's, a group's, a syndrome's, a situation's or a pair's.
+    """
+    names = load_names(settings)
+
+    def resolve(phrase: str, role: Role | None) -> str:
+        stored = stored_concept(connection, dataset, phrase)
+        meant = [subject.concept for subject in names.meanings(phrase, role)]
+        if meant and meant[0].startswith((*GROUPING_PREFIXES, "situation:")):
+            return meant[0]
+        # The store may have been filled under a vocabulary or a table that is not given now.
+        return stored or names.find(phrase, role).concept
+
+    if effect is None:
+        return resolve(name, None)
+    return f"{resolve(name, 'drug')}|{resolve(effect, 'effect')}"

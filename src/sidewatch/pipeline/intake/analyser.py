@@ -26,7 +26,7 @@ class Analyser:
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[AnalysedPost]:
         texts = [own_words(candidate.text) for candidate in candidates]
-        analyses = self._model.analyze(texts)
+        analyses = self._model.analyze(texts, [c.context.about for c in candidates])
         mentions = [list(mentions_in(analysis)) for analysis in analyses]
         for name, classifier in self._classifiers.items():
             for found, verdict, analysis in zip(

@@ -1,21 +1,16 @@
 """Decide which series a post counts in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sidewatch.records import Analysis, Entity, Mention, Subject
+from sidewatch.text.groupings import merge_mentions
+from sidewatch.text.names import series_subject
+from sidewatch.text.situations import SITUATIONS
 
 
 def mentions_in(analysis: Analysis) -> tuple[Mention, ...]:
-    personal = analysis.voice == "personal"
-    reaction = personal and bool(analysis.adr)
-    serious = reaction and bool(analysis.serious)
-    subjects = [_subject(entity) for entity in analysis.entities]
-    reported = {subject: personal for subject in subjects if subject}
-    for relation in analysis.relations:
-        drug, effect = subjects[relation.drug], subjects[relation.condition]
-        if relation.type == "adverse_effect" and drug and effect:
-            reported[Subject.pair(drug, effect)] = reaction
-    return tuple(Mention(subject, report, serious) for subject, report in reported.items())
+    """Of concepts, pairs and situations. `Groupings.expand` adds classes, groups and syndromes."""
+    return tuple(merge_mentions(_mentions(analysis)))
 
 
 def predicted(classifier: str, verdict: Analysis, analysis: Analysis) -> Iterator[Mention]:
@@ -25,10 +20,56 @@ def predicted(classifier: str, verdict: Analysis, analysis: Analysis) -> Iterato
         yield Mention(subject, report=analysis.voice == "personal", serious=False)
 
 
+def _mentions(analysis: Analysis) -> Iterator[Mention]:
+    personal = analysis.voice == "personal"
+    reported = personal and bool(analysis.adr)
+    subjects = [_subject(entity) for entity in analysis.entities]
+    for entity, subject in zip(analysis.entities, subjects, strict=True):
+        # A thread's title is not counted again for each reply, unless the reply says more of it.
+        if subject and not entity.from_context:
+            yield Mention(subject, personal, serious=False)
+
+    effects = [relation for relation in analysis.relations if relation.type == "adverse_effect"]
+    # A model of bundle format 1 says only that the post is serious, and not which reaction is.
+    all_serious = bool(analysis.serious) and not any(relation.serious for relation in effects)
+    if analysis.adr and not effects:
+        for subject in _unpaired_reaction(analysis, subjects):
+            yield Mention(subject, personal, reported and all_serious, reaction=True)
+    for relation in effects:
+        drug, effect = subjects[relation.drug], subjects[relation.condition]
+        serious = reported and (all_serious or relation.serious is not None)
+        if drug:
+            yield Mention(drug, personal, serious, reaction=True)
+        if effect:
+            yield Mention(effect, personal, serious, reaction=True)
+        if drug and effect:
+            join = Subject.on_stopping if relation.on_stopping else Subject.pair
+            yield Mention(join(drug, effect), reported, serious, reaction=True)
+
+    for situation in analysis.situations:
+        subject = SITUATIONS[situation.type]
+        yield Mention(subject, personal, serious=False)
+        if situation.drug is not None and (drug := subjects[situation.drug]):
+            yield Mention(drug, personal, serious=False)
+            yield Mention(Subject.pair(drug, subject), personal, serious=False)
+
+
+def _unpaired_reaction(analysis: Analysis, subjects: Sequence[Subject | None]) -> list[Subject]:
+    """The parts of a reaction that has no pair: the post's only drug, and its loose symptoms."""
+    treated = {subjects[relation.condition] for relation in analysis.relations}
+    symptoms = [s for s in subjects if s and s.kind == "symptom" and s not in treated]
+    drugs = {
+        subject or entity.text.casefold()
+        for entity, subject in zip(analysis.entities, subjects, strict=True)
+        if entity.type == "drug" and not entity.negated
+    }
+    return [*(d for d in drugs if len(drugs) == 1 and isinstance(d, Subject)), *symptoms]
+
+
 def _subject(entity: Entity) -> Subject | None:
     if entity.negated or entity.concept is None or entity.name is None:
         return None
     match entity.type:
         case "drug" | "symptom" | "disease" as kind:
-            return Subject(kind, entity.concept, entity.name)
+            return series_subject(kind, entity.concept, entity.name)
     return None
