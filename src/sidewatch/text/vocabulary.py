@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from sidewatch.errors import SidewatchError
 from sidewatch.settings import Settings
+from sidewatch.text.concept_changes import concept_changes
 from sidewatch.text.vocabulary_file import NameRow, read_names
 
 SHIPPED = Path(__file__).parent / "data" / "vocabulary.json.gz"
@@ -54,6 +55,16 @@ def normal_form(phrase: str) -> str:
     return " ".join(_WORD.findall(unaccented(phrase).lower()))
 
 
+def name_key(name: str, of_family: str) -> str:
+    """A name in normal form without its spaces, since hashtags have none.
+
+    A condition's British and American spellings have one key.
+    """
+    if of_family == "condition":
+        name = name.replace("ae", "e").replace("oe", "e").replace("our", "or").replace("iz", "is")
+    return name.replace(" ", "")
+
+
 def unaccented(text: str) -> str:
     """Without its accents and apostrophes."""
     return _ELIDED.sub("", unicodedata.normalize("NFKD", text))
@@ -80,20 +91,32 @@ class Vocabulary:
         self.version = version or _digest(msgspec.json.encode(concepts))
 
     def lookup(self, phrase: str, entity_type: str | None = None) -> Concept | None:
-        """The concept with exactly this name, spaces aside, since hashtags have none."""
-        key = normal_form(phrase).replace(" ", "")
-        for kind in (entity_type,) if entity_type else TYPES:
-            if concept := self._by_name.get(family(kind), {}).get(key):
+        """The concept with this name, as `name_key` compares names."""
+        name = normal_form(phrase)
+        families = (family(entity_type),) if entity_type else self._by_name
+        for kind in families:
+            if concept := self._by_name.get(kind, {}).get(name_key(name, kind)):
+                return concept
+        if " " in name and "condition" in families:
+            # Standard terms put the adjective last: "Oedema peripheral", "Renal failure acute".
+            rest, _, last = name.rpartition(" ")
+            turned = f"{last} {rest}"
+            concept = self._by_name["condition"].get(name_key(turned, "condition"))
+            if concept and turned not in concept.everyday:
                 return concept
         return None
 
     def find(self, name_or_id: str, entity_type: str | None = None) -> Concept:
         """What a user means by a name or an id. An unknown one is refused, with suggestions."""
-        if concept := self.lookup(name_or_id, entity_type) or self.by_id.get(name_or_id):
+        if concept := self.lookup(name_or_id, entity_type) or self.current(name_or_id):
             return concept
         near = self.suggest(name_or_id, entity_type)
         hint = f" Did you mean {', '.join(near)}?" if near else ""
         raise SidewatchError(f"No {entity_type or 'concept'} is called {name_or_id!r}.{hint}")
+
+    def current(self, any_id: str) -> Concept | None:
+        """The concept with this id, or the one that it was merged into."""
+        return self.by_id.get(any_id) or self.by_id.get(concept_changes().merged.get(any_id, ""))
 
     def suggest(self, phrase: str, entity_type: str | None = None, limit: int = 3) -> list[str]:
         """Known names that are spelt like the phrase, the closest first."""
@@ -125,9 +148,9 @@ class Vocabulary:
     def _by_name(self) -> dict[str, dict[str, Concept]]:
         index: dict[str, dict[str, Concept]] = {family(kind): {} for kind in TYPES}
         for concept in reversed(self.concepts):
-            names = index[family(concept.type)]
+            kind = family(concept.type)
             for name in concept.names:
-                names[name.replace(" ", "")] = concept
+                index[kind][name_key(name, kind)] = concept
         return index
 
 
@@ -222,7 +245,7 @@ def _title_of(row: NameRow, base: Vocabulary) -> str:
     """The name of the row's concept, which may be given by the id that Sidewatch prints."""
     if not normal_form(row.name):
         raise SidewatchError(f"{row.where} has no name.")
-    if known := base.by_id.get(row.concept):
+    if known := base.current(row.concept):
         return known.names[0]
     return row.concept if normal_form(row.concept) else row.name
 

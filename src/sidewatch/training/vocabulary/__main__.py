@@ -16,6 +16,7 @@ from sidewatch.text.vocabulary import (
     Vocabulary,
     concept_id,
     family,
+    name_key,
     normal_form,
 )
 from sidewatch.training.vocabulary import sources
@@ -37,17 +38,30 @@ class Merger:
     def add(self, entry: Entry, names: Iterable[str], everyday: Iterable[str]) -> None:
         """An entry whose own name is already taken adds its other names to that concept."""
         owner = self._owners.get(_key(entry, entry.name), concept_id(entry.type, entry.name))
+        standard = tuple(normal_form(name) for name in entry.names if name.startswith("="))
         concept = self.concepts.get(
             owner,
-            Concept(owner, entry.type, entry.name, common=entry.common, important=entry.important),
+            Concept(
+                owner,
+                entry.type,
+                entry.name,
+                common=entry.common,
+                important=entry.important,
+                standard=standard,
+            ),
         )
-        free = {_key(entry, name): name for name in names if _key(entry, name) not in self._owners}
+        # Both spellings of a name are kept, since the gate looks for them as they are written.
+        free = [
+            name
+            for name in dict.fromkeys(names)
+            if self._owners.setdefault(_key(entry, name), owner) == owner
+            and name.replace(" ", "") not in (known.replace(" ", "") for known in concept.names)
+        ]
         if free:
-            self._owners |= dict.fromkeys(free, owner)
             self.concepts[owner] = replace(
                 concept,
-                names=(*concept.names, *free.values()),
-                everyday=(*concept.everyday, *(name for name in everyday if name in free.values())),
+                names=(*concept.names, *free),
+                everyday=(*concept.everyday, *(name for name in everyday if name in free)),
             )
 
 
@@ -70,7 +84,7 @@ def compile_vocabulary() -> Compiled:
 
 
 def _key(entry: Entry, name: str) -> tuple[str, str]:
-    return family(entry.type), normal_form(name).replace(" ", "")
+    return family(entry.type), name_key(normal_form(name), family(entry.type))
 
 
 def _could_be_typed(name: str) -> bool:

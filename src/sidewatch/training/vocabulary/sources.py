@@ -29,7 +29,10 @@ class Entry(NamedTuple):
 
 
 def written() -> Iterator[Entry]:
-    """Lines of `name: other name, ~everyday name`, in one file for each type."""
+    """Lines of `title: =standard name, other name, ~everyday name`, in a file for each type.
+
+    A line that begins with "!" is of a medically important condition.
+    """
     for kind in TYPES:
         for line in Path(__file__).with_name(f"{kind}.txt").read_text("utf-8").splitlines():
             if line and not line.startswith("#"):
