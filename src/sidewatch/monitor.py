@@ -199,11 +199,9 @@ class Monitor:
 
     def triage(self, signal_id: str, status: str, *, who: str, why: str) -> "list[Decision]":
         """Mark it "new", "under review", "validated" or "dismissed", and return its trail."""
-        from sidewatch.storage.signals.triage import read_trail, triage_signal
+        from sidewatch.desk.triage import triage
 
-        with self._open().write() as connection:
-            triage_signal(connection, signal_id, status, who=who, why=why, now=_now())
-            return read_trail(connection, signal_id)
+        return triage(self._open(), signal_id, status, who=who, why=why, now=_now())
 
     def export(self, signal_id: str, output: File) -> None:
         """Write a signal with its counts, triage and posts: as CSV to a .csv file, or else JSON."""

@@ -1,6 +1,6 @@
 """The values that pass between packages. Times are aware and in UTC; ids are strings."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -38,6 +38,9 @@ SituationType = Literal[
 CountrySource = Literal["text", "platform", "author"]
 Measure = Literal["reports", "posts"]
 Driver = Literal["reports", "news"]
+JudgingCause = Literal["starting", "restarted", "outage", "behind"]
+"""Why a dataset is not being judged: its baseline is too short, as it is new or as something has
+changed; its sources are down; or judging has not kept up with the clock."""
 TriageStatus = Literal["new", "under review", "validated", "dismissed"]
 
 
@@ -305,7 +308,7 @@ class Signal(Struct, frozen=True, kw_only=True):
     """One episode of one series above its expected level.
 
     The figures are of its peak window since it was raised or last escalated, except that
-    `serious` is the most in any of its windows.
+    `serious` counts the distinct authors of the whole episode.
     """
 
     id: str
@@ -314,6 +317,8 @@ class Signal(Struct, frozen=True, kw_only=True):
     name: str
     drug: str | None = None
     effect: str | None = None
+    country: str | None = None
+    """The country whose posts rose, or None for all posts."""
     event: str
     """Shared by signals that the same posts raised: the id of the first of them."""
     start: datetime
@@ -334,6 +339,9 @@ class Signal(Struct, frozen=True, kw_only=True):
     authors: int
     reports: int
     serious: int
+    conversations: int = 0
+    known: bool | None = None
+    """Whether the user's list of known effects has the pair; None if it cannot say."""
     detector: str = "default"
     history: tuple[Milestone, ...] = ()
     triage: TriageStatus = "new"
@@ -341,20 +349,84 @@ class Signal(Struct, frozen=True, kw_only=True):
     """Today's counts no longer raise it. It is kept because someone had triaged it."""
 
     @property
-    def reason(self) -> str:
+    def window(self) -> str:
+        """The period that the figures are of, in words."""
         hours = round((self.window_end - self.window_start).total_seconds() / 3600)
-        period = f"{hours} hour{'s' * (hours != 1)}" if hours <= 24 else f"{hours // 24} days"
-        cause = "Personal reports drive it" if self.driver == "reports" else "News drives it"
+        length = f"{hours} hours" if hours <= 24 else f"{hours // 24} days"
+        if self.window_end.hour or hours < 24:
+            return f"the {length} to {self.window_end:%H:%M} UTC on {self.window_end:%Y-%m-%d}"
+        return f"the {length} to the end of {self.window_end - timedelta(days=1):%Y-%m-%d}"
+
+    @property
+    def reason(self) -> str:
+        cause = {"reports": "Personal reports drive", "news": "News or discussion drives"}
+        personal = self.reports / max(self.authors, 1)
+        harm = f"{self.serious:,} {'tells' if self.serious == 1 else 'tell'}"
+        expected = f"{self.expected:,.1f}" if self.expected >= 0.1 else "under 0.1"
+        known = {True: " The effect is known.", False: " The effect is not known.", None: ""}
         return (
-            f"{self.observed:,} {self.measure} in {period}, against {self.expected:,.1f} expected "
-            f"and a limit of {self.limit:,.0f}. {cause}: {self.reports:,} of {self.authors:,} "
-            f"authors tell of their own experience, {self.serious:,} of serious harm."
+            f"{self.observed:,} {self.measure} in {self.window}, against {expected} "
+            f"expected and a limit of {self.limit:,.0f}. {cause[self.driver]} it: "
+            f"{self.reports:,} of {self.authors:,} authors ({personal:.0%}), in "
+            f"{self.conversations:,} conversation{'s' * (self.conversations != 1)}, tell of their "
+            f"own experience. Over the whole episode, {harm} of serious harm.{known[self.known]}"
         )
 
+    @property
+    def priority(self) -> int:
+        """Lists put the highest first. An event has that of its highest signal.
 
-def prominence(signal: Signal) -> tuple[bool, float, str]:
-    """Sorts an event's signals: a pair first, and then whatever is furthest above its limit."""
-    return signal.kind != "pair", -signal.observed / max(signal.limit, 1), signal.id
+        Open signals that await a decision come first, and dismissed ones last. Among equals,
+        serious harm counts most, then personal reports, then an effect that is not known.
+        """
+        if self.triage == "dismissed" or self.withdrawn:
+            stage = 0
+        else:
+            stage = 1 if self.closed_at else 2 if self.triage == "validated" else 3
+        not_known = self.kind == "pair" and not self.known
+        return 8 * stage + 4 * (self.serious > 0) + 2 * (self.driver == "reports") + not_known
+
+    @property
+    def prominence(self) -> float:
+        """The highest leads its event: the most specific series that holds much of the rise."""
+        sides = (self.drug, self.effect) if self.kind == "pair" else (self.concept,)
+        broad = sum(str(side).startswith(GROUPING_PREFIXES) for side in sides)
+        weight = (3 if self.kind == "pair" else 1) * 0.65**broad * (1.25 if self.country else 1)
+        return round(self.authors * weight, 2)
+
+
+def prominence(signal: Signal) -> tuple[float, str, str]:
+    """Sorts an event's signals, with the one that leads it first."""
+    return -signal.prominence, signal.concept, signal.id
+
+
+class BusyConversation(Struct, frozen=True, kw_only=True):
+    """One thread that lifted some series above their limits. It is no signal.
+
+    `kind`, `concept`, `name` and the figures are of the series that tells it best.
+    """
+
+    id: str
+    kind: SeriesKind
+    concept: str
+    name: str
+    concepts: tuple[str, ...]
+    """Every concept that it lifted, with the drugs and effects of the pairs."""
+    started_at: datetime
+    ended_at: datetime
+    noticed_at: datetime
+    posts: int
+    authors: int
+    reports: int
+    serious: int
+
+    @property
+    def reason(self) -> str:
+        return (
+            f"{self.posts:,} posts by {self.authors:,} authors in one conversation, which is not "
+            f"independent evidence. {self.reports:,} tell of their own experience, "
+            f"{self.serious:,} of serious harm."
+        )
 
 
 class SignalChange(Struct, frozen=True):

@@ -6,11 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from sidewatch.buckets import DAY, HOUR
+from sidewatch.desk.triage import triage
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging import backtest as backtests
 from sidewatch.pipeline.judging.backtest import backtest, list_signals
 from sidewatch.records import Deletion
-from sidewatch.storage.signals.triage import read_trail, triage_signal
+from sidewatch.storage.signals.triage import read_trail
 from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day
 
 MINUTE = HOUR / 60
@@ -29,8 +30,8 @@ def pair_in(findings):
 
 
 def dismiss(forum, signal):
-    with forum.store.write() as connection:
-        triage_signal(connection, signal.id, "dismissed", who="ana", why="labelled", now=day(30))
+    why = "labelled"
+    triage(forum.store, signal.id, "dismissed", who="ana", why=why, now=day(30), whole_event=False)
 
 
 def test_following_live_gives_the_backtests_signals(any_forum):

@@ -110,6 +110,7 @@ def signals(
 @click.argument("status", required=False, type=click.Choice(_STATUSES))
 @click.option("--why", metavar="TEXT", help="The reason, needed with a status.")
 @click.option("--who", metavar="NAME", help="[default: your login]")
+@click.option("--alone", is_flag=True, help="Leave the other signals of its event as they are.")
 @options.db
 @options.output_format
 def triage(
@@ -117,24 +118,23 @@ def triage(
     status: str | None,
     why: str | None,
     who: str | None,
+    alone: bool,
     db: str | None,
     output_format: str,
 ) -> None:
-    """Give a signal a status, and show its trail of decisions."""
+    """Give a signal's event a status, and show its trail."""
+    from sidewatch.desk.triage import triage as decide
     from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
     from sidewatch.storage.signals.episodes import find_signal
-    from sidewatch.storage.signals.triage import read_trail, triage_signal
+    from sidewatch.storage.signals.triage import read_trail
 
     if bool(status) != bool(why):
         raise click.UsageError("A status and --why go together.")
     with Store(Settings.load(db=db).db, create=False) as store:
         if status and why:
-            with store.write() as connection:
-                who = who or getpass.getuser()
-                triage_signal(
-                    connection, signal_id, status, who=who, why=why, now=datetime.now(UTC)
-                )
+            who, now = who or getpass.getuser(), datetime.now(UTC)
+            decide(store, signal_id, status, who=who, why=why, now=now, whole_event=not alone)
         with store.read() as connection:
             _, signal = find_signal(connection, signal_id)
             trail = read_trail(connection, signal_id)

@@ -191,6 +191,7 @@ def _figures(rise: Rise) -> dict[str, Any]:
         "limit": round(rise.limit, 2),
         "posts": len(rise.posts.keys),
         "authors": rise.posts.authors,
+        "conversations": rise.posts.authors,
         "reports": rise.posts.reports,
         "serious": rise.posts.serious,
     }

@@ -7,23 +7,21 @@ from fastapi import Response
 
 from sidewatch.dashboards.web.site import Site, existing_signal
 from sidewatch.desk import signal_export as export
+from sidewatch.desk.triage import triage
 from sidewatch.records import TriageStatus
-from sidewatch.storage.signals.lists import SignalFilter, list_signals
-from sidewatch.storage.signals.triage import Decision, triage_signal
+from sidewatch.storage.signals.triage import Decision
 
 
 def decide(
     site: Site, signal_id: str, status: TriageStatus, who: str, why: str, *, whole_event: bool
 ) -> Decision:
     """With `whole_event`, the other signals that the same posts raised get the decision too."""
+    with site.store.read() as connection:
+        existing_signal(connection, signal_id)
     now = site.clock()
-    with site.store.write() as connection:
-        dataset, signal = existing_signal(connection, signal_id)
-        if whole_event:
-            for other in list_signals(connection, dataset, SignalFilter(event=signal.event)):
-                if other.id != signal.id:
-                    triage_signal(connection, other.id, status, who=who, why=why, now=now)
-        return triage_signal(connection, signal.id, status, who=who, why=why, now=now)
+    return triage(
+        site.store, signal_id, status, who=who, why=why, now=now, whole_event=whole_event
+    )[-1]
 
 
 def exported(site: Site, signal_id: str, file_format: Literal["csv", "json"]) -> Response:

@@ -5,7 +5,6 @@ from datetime import datetime
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from sidewatch.buckets import hour_start
 from sidewatch.pipeline.judging.disproportionality import measure_pairs
 from sidewatch.pipeline.judging.judge import Judgement, as_json, judge, keep_bands, replace_signals
 from sidewatch.pipeline.judging.rollup import roll_up
@@ -59,7 +58,9 @@ def backtest(
     """Try a detector and its settings on any dataset. Nothing is stored."""
     dataset = _rolled_up(store, name)
     with store.read() as connection:
-        judgement = judge(connection, dataset, Rule.of(settings))
+        judgement = judge(
+            connection, dataset, Rule.of(settings), known=read_known_effects(settings)
+        )
     overlapping = [
         signal
         for signal in judgement.signals
@@ -82,7 +83,9 @@ def refresh(store: Store, name: str | None, settings: Settings) -> None:
         if dataset.live or (last and (last.revision, last.rule) == (dataset.revision, rule)):
             return
         pairs = measure_pairs(connection, dataset, read_known_effects(settings))
-        judgement = judge(connection, dataset, Rule.of(settings))
+        judgement = judge(
+            connection, dataset, Rule.of(settings), known=read_known_effects(settings)
+        )
     with store.write() as connection:
         if lock_dataset(connection, name).live or _overtaken(connection, dataset):
             return
@@ -96,7 +99,6 @@ def refresh(store: Store, name: str | None, settings: Settings) -> None:
             judging=bool(judgement.judging),
             note=judgement.note,
             episodes="[]",
-            rests_until=hour_start(0),
         )
         save_detection(connection, dataset, detection)
 

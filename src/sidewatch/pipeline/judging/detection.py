@@ -25,9 +25,6 @@ from sidewatch.text.known_effects import KnownEffects, read_known_effects
 
 log = logging.getLogger(__name__)
 
-# Judging holds the dataset's lock, so a large dataset rests in between to let posts in.
-_ROWS_PER_SECOND_OF_REST = 5_000
-_LONGEST_REST = timedelta(minutes=10)
 _ROWS_OF_A_LARGE_DATASET = 50_000
 
 
@@ -43,27 +40,30 @@ def detect(
     now = now.replace(microsecond=0)
     last = read_detection(connection, dataset)
     last = last if last and last.live else None
-    if last and (now < last.rests_until or (last.judged_until and now <= last.judged_until)):
+    if last and last.judged_until and now <= last.judged_until:
         return []
 
-    rule = Rule.of(settings)
+    rule, known = Rule.of(settings), _known(settings)
     if last:
         ongoing = _as_stored(connection, dataset, _decode_episodes(last.episodes))
         judgement = judge(
-            connection, dataset, rule, since=last.judged_until, until=now, ongoing=ongoing
+            connection,
+            dataset,
+            rule,
+            since=last.judged_until,
+            until=now,
+            ongoing=ongoing,
+            known=known,
         )
         save_signals(connection, dataset, judgement.signals)
         keep_bands(connection, dataset, judgement.bands)
     else:
-        judgement = judge(connection, dataset, rule, until=now)
+        judgement = judge(connection, dataset, rule, until=now, known=known)
         keep_whole(connection, dataset, judgement)
     if _pairs_are_due(last, judgement):
-        replace_pair_statistics(
-            connection, dataset, measure_pairs(connection, dataset, _known(settings))
-        )
+        replace_pair_statistics(connection, dataset, measure_pairs(connection, dataset, known))
 
     status = last if last and judgement.judging is None else judgement
-    rest = timedelta(seconds=judgement.rows_read // _ROWS_PER_SECOND_OF_REST)
     detection = Detection(
         revision=dataset.revision,
         live=True,
@@ -72,7 +72,8 @@ def detect(
         judging=bool(status.judging),
         note=status.note,
         episodes=as_json(judgement.ongoing),
-        rests_until=now + min(rest, _LONGEST_REST),
+        reached=now,
+        overdue_at=now + 2 * timedelta(minutes=settings.silence_minutes),
     )
     save_detection(connection, dataset, detection)
 

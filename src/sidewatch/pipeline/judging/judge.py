@@ -21,6 +21,7 @@ from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.signals.detection import add_bands, clear_bands
 from sidewatch.storage.signals.episodes import delete_signals, read_signals, save_signals
 from sidewatch.storage.signals.triage import triaged_ids
+from sidewatch.text.known_effects import KnownEffects
 
 
 class Judgement(Struct, frozen=True):
@@ -49,6 +50,7 @@ def judge(
     since: datetime | None = None,
     until: datetime | None = None,
     ongoing: Iterable[Episode] = (),
+    known: KnownEffects | None = None,
 ) -> Judgement:
     """Only reads. The clock stops where the observed time ends, so that it waits for a backlog."""
     detector = detector_for(rule)
@@ -64,7 +66,15 @@ def judge(
     judging, note = _status(clock.outcomes, detector.period)
     if judging and clock.waiting:
         note = f"Judging only the names tracked all along. For the rest, {clock.waiting.reason}"
-    return Judgement(clock.changes, ongoing, clock.bands, since, judging, note, history.rows_read)
+    changes = [replace(change, signal=marked(change.signal, known)) for change in clock.changes]
+    return Judgement(changes, ongoing, clock.bands, since, judging, note, history.rows_read)
+
+
+def marked(signal: Signal, known: KnownEffects | None) -> Signal:
+    """With whether its effect is known."""
+    if known and signal.drug and signal.effect:
+        return replace(signal, known=known.knows(signal.drug, signal.effect))
+    return replace(signal, known=None)
 
 
 def keep_bands(connection: Connection, dataset: Dataset, bands: Sequence[DailyBands]) -> None:

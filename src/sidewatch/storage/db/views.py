@@ -12,7 +12,7 @@ from sidewatch.records import Span
 from sidewatch.storage.alerts import outbox
 from sidewatch.storage.db import heartbeats as beats
 from sidewatch.storage.db import schema
-from sidewatch.storage.signals import detection, pairs
+from sidewatch.storage.signals import conversations, detection, pairs, status
 from sidewatch.storage.signals.episodes import signal_milestones as _milestones
 from sidewatch.storage.signals.episodes import signals as _signals
 
@@ -59,11 +59,10 @@ VOLUME: dict[Span, Table] = {
 block_counts = _view("block_counts", select(schema.block_counts))
 daily_bands = _view("daily_bands", select(detection.daily_bands))
 signals = _view(
-    "signals",
-    _with_subject(_signals)
-    .add_columns(_signals.c.closed_at.is_(None).label("open"), pairs.pair_statistics.c.known)
-    .outerjoin(pairs.pair_statistics, pairs.pair_statistics.c.series_id == _signals.c.series_id),
+    "signals", _with_subject(_signals).add_columns(_signals.c.closed_at.is_(None).label("open"))
 )
+busy_conversations = _view("busy_conversations", select(conversations.busy_conversations))
+judging = _view("judging", status.JUDGING)
 milestones = _view("milestones", select(_milestones))
 pair_statistics = _view("pair_statistics", _with_subject(pairs.pair_statistics))
 

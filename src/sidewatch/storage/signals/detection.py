@@ -18,6 +18,7 @@ from sqlalchemy import (
     select,
 )
 
+from sidewatch.records import JudgingCause
 from sidewatch.storage.db.bulk import insert_rows, upsert_rows
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import within
@@ -35,7 +36,9 @@ detections = Table(
     Column("judging", Boolean, nullable=False),
     Column("note", Text, nullable=False),
     Column("episodes", Text, nullable=False),
-    Column("rests_until", Time, nullable=False),
+    Column("cause", Text),
+    Column("reached", Time),
+    Column("overdue_at", Time),
 )
 
 BAND = ("reports_expected", "reports_limit", "posts_expected", "posts_limit")
@@ -66,8 +69,11 @@ class Detection(Struct, frozen=True, kw_only=True):
     note: str
     episodes: str
     """What the next live run needs to know of the open signals, as JSON."""
-    rests_until: datetime
-    """A large dataset is not judged again before this."""
+    cause: JudgingCause | None = None
+    reached: datetime | None = None
+    """How far the posts have been judged, which may be part of the way through an hour."""
+    overdue_at: datetime | None = None
+    """If it has not been judged again by then, a live dataset has fallen behind."""
 
 
 def read_detection(connection: Connection, dataset: Dataset) -> Detection | None:
@@ -78,6 +84,14 @@ def read_detection(connection: Connection, dataset: Dataset) -> Detection | None
 
 def save_detection(connection: Connection, dataset: Dataset, detection: Detection) -> None:
     upsert_rows(connection, detections, [{"dataset_id": dataset.id, **asdict(detection)}])
+
+
+def judged_days(
+    connection: Connection, dataset: Dataset, since: datetime | None, until: datetime | None
+) -> set[datetime]:
+    """The midnights that begin the days on which a rise could have been raised."""
+    query = select(daily_bands.c.bucket).distinct().filter_by(dataset_id=dataset.id)
+    return set(connection.scalars(query.where(*within(daily_bands.c.bucket, since, until))))
 
 
 def clear_bands(connection: Connection, dataset: Dataset, since: datetime | None) -> None:

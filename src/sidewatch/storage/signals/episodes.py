@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import (
     Boolean,
     Column,
@@ -27,6 +27,7 @@ from sidewatch.storage.db.datasets import Dataset, all_datasets
 from sidewatch.storage.db.filters import within
 from sidewatch.storage.db.schema import metadata, series
 from sidewatch.storage.db.types import Time
+from sidewatch.storage.signals.detection import detections
 
 signals = Table(
     "signals",
@@ -53,6 +54,11 @@ signals = Table(
     # The latest entry of the triage trail, which alone may write it.
     Column("triage", Text, nullable=False, server_default="new"),
     Column("withdrawn", Boolean, nullable=False),
+    Column("known", Boolean),
+    Column("conversations", Integer, nullable=False, server_default="0"),
+    # Copies of the signal's own properties, so that SQL ranks as Python does.
+    Column("priority", Integer, nullable=False, server_default="0"),
+    Column("prominence", Double, nullable=False, server_default="0"),
     Index(None, "dataset_id", "started_at"),
 )
 
@@ -92,6 +98,16 @@ def read_signals(
     )
 
 
+def read_event(connection: Connection, dataset: Dataset, event: str) -> list[Signal]:
+    return _read(connection, signals.c.dataset_id == dataset.id, signals.c.event == event)
+
+
+def lock_signals(connection: Connection, dataset: Dataset) -> None:
+    """Be the only writer of the dataset's signals until the transaction ends. Posts still go in."""
+    here = detections.c.dataset_id == dataset.id
+    connection.execute(select(detections.c.dataset_id).where(here).with_for_update())
+
+
 def find_signal(connection: Connection, signal_id: str) -> tuple[Dataset, Signal]:
     """The signal with this id, and the dataset that it is in."""
     here = signals.c.id == signal_id
@@ -113,10 +129,13 @@ def series_ids(connection: Connection, dataset: Dataset, of: Sequence[Signal]) -
 def save_signals(connection: Connection, dataset: Dataset, changed: Sequence[Signal]) -> None:
     """Store new signals and new states of old ones. Their triage is left as it is."""
     series_of = series_ids(connection, dataset, changed)
+    query = select(*signals.c["id", "triage"])
+    triage = dict(select_among(connection, query, signals.c.id, series_of))
     rows = [
         _columns(signal, signals)
         | {"dataset_id": dataset.id, "series_id": series_of[signal.id]}
-        | {"reason": signal.reason}
+        | {"reason": signal.reason, "prominence": signal.prominence}
+        | {"priority": replace(signal, triage=triage.get(signal.id, "new")).priority}
         for signal in changed
     ]
     upsert_rows(connection, signals, rows)

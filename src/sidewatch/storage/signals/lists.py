@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, case, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from sidewatch.records import Driver, Measure, TriageStatus
 from sidewatch.storage.counts.curves import Period
@@ -15,9 +15,6 @@ from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.signals.episodes import COLUMN_OF
 
 _signals = views.signals
-_URGENCY = case((_signals.c.open, 2), else_=0) + case(
-    (_signals.c.open & _signals.c.triage.in_(["new", "under review"]), 1), else_=0
-)
 _LATEST = func.coalesce(_signals.c.escalated_at, _signals.c.raised_at)
 
 
@@ -48,6 +45,9 @@ class ListedSignal(Series, frozen=True, gc=False):
     triage: TriageStatus
     withdrawn: bool
     known: bool | None
+    conversations: int
+    priority: int
+    prominence: float
 
     @property
     def window_days(self) -> int:
@@ -74,7 +74,9 @@ def list_signals(
     limit: int | None = None,
     offset: int = 0,
 ) -> list[ListedSignal]:
-    query = _listed(dataset, wanted).order_by(_URGENCY.desc(), _LATEST.desc(), _signals.c.id)
+    query = _listed(dataset, wanted).order_by(
+        _signals.c.priority.desc(), _LATEST.desc(), _signals.c.id
+    )
     return [ListedSignal(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 
@@ -90,25 +92,21 @@ def list_events(
         select(_signals.c.event)
         .where(*_conditions(dataset, wanted))
         .group_by(_signals.c.event)
-        .order_by(func.max(_URGENCY).desc(), func.max(_LATEST).desc(), _signals.c.event)
+        .order_by(func.max(_signals.c.priority).desc(), func.max(_LATEST).desc(), _signals.c.event)
         .limit(limit)
         .offset(offset)
     )
     events: dict[str, list[ListedSignal]] = {event: [] for event in connection.scalars(page)}
-    for row in connection.execute(_listed(dataset, wanted).where(_signals.c.event.in_(events))):
+    members = _listed(dataset, wanted).where(_signals.c.event.in_(events))
+    for row in connection.execute(members.order_by(_signals.c.prominence.desc(), "concept", "id")):
         signal = ListedSignal(*row)
         events[signal.event].append(signal)
-    return [sorted(signals, key=_telling) for signals in events.values() if signals]
+    return [signals for signals in events.values() if signals]
 
 
 def count_events(connection: Connection, dataset: Dataset, wanted: SignalFilter) -> int:
     query = select(func.count(_signals.c.event.distinct())).where(*_conditions(dataset, wanted))
     return connection.execute(query).scalar_one()
-
-
-def _telling(signal: ListedSignal) -> tuple[int, str]:
-    # A pair says more than its drug or its effect, unless it is a small part of the rise.
-    return -signal.authors * (3 if signal.kind == "pair" else 1), signal.concept
 
 
 def _listed(dataset: Dataset, wanted: SignalFilter) -> Select[*tuple[Any, ...]]:

@@ -1,18 +1,17 @@
 """Who decided what about a signal, when and why. Entries are only ever added."""
 
 from datetime import datetime
-from typing import get_args
+from typing import Self, get_args
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Column, Connection, Table, Text, select
 
 from sidewatch.errors import SidewatchError
-from sidewatch.records import TriageStatus
-from sidewatch.storage.db.datasets import lock_dataset
+from sidewatch.records import Signal, TriageStatus
 from sidewatch.storage.db.schema import metadata
 from sidewatch.storage.db.types import Key, Time
-from sidewatch.storage.signals.episodes import find_signal, signals
+from sidewatch.storage.signals.episodes import signals
 
 STATUSES: tuple[TriageStatus, ...] = get_args(TriageStatus)
 _LONGEST = {"who": 200, "why": 10_000}
@@ -35,26 +34,23 @@ class Decision(Struct, frozen=True):
     at: datetime
     why: str
 
+    @classmethod
+    def checked(cls, status: str, who: str, at: datetime, why: str) -> Self:
+        """From what a user typed."""
+        status = status.lower().replace("-", " ").replace("_", " ")
+        if status not in STATUSES:
+            raise SidewatchError(f"A signal's status is one of: {', '.join(STATUSES)}.")
+        return cls(status, _checked("who", who), at.replace(microsecond=0), _checked("why", why))
 
-def triage_signal(
-    connection: Connection, signal_id: str, status: str, *, who: str, why: str, now: datetime
-) -> Decision:
-    """Give the signal a status, in a write transaction."""
-    status = status.lower().replace("-", " ").replace("_", " ")
-    if status not in STATUSES:
-        raise SidewatchError(f"A signal's status is one of: {', '.join(STATUSES)}.")
-    decision = Decision(
-        status,
-        _checked("who", who),
-        now.replace(microsecond=0),
-        _checked("why", why),
-    )
-    # Looked up again under the lock, since a backtest may be replacing the dataset's signals.
-    lock_dataset(connection, find_signal(connection, signal_id)[0].name)
-    find_signal(connection, signal_id)
-    connection.execute(triage_trail.insert().values(signal_id=signal_id, **asdict(decision)))
-    connection.execute(signals.update().where(signals.c.id == signal_id).values(triage=status))
-    return decision
+    def repeats(self, other: "Decision") -> bool:
+        return (self.status, self.who, self.why) == (other.status, other.who, other.why)
+
+
+def record_decision(connection: Connection, signal: Signal, decision: Decision) -> None:
+    connection.execute(triage_trail.insert().values(signal_id=signal.id, **asdict(decision)))
+    decided = replace(signal, triage=decision.status)
+    update = signals.update().values(triage=decided.triage, priority=decided.priority)
+    connection.execute(update.where(signals.c.id == signal.id))
 
 
 def read_trail(connection: Connection, signal_id: str) -> list[Decision]:

@@ -1,5 +1,56 @@
 """Signals and what the detector remembers."""
 
+from alembic import op
+from sqlalchemy import Boolean, Column, Double, Integer, Text
+
+from sidewatch.storage.db.types import Time
+
 
 def upgrade() -> None:
-    pass
+    _explain_and_rank_signals()
+    _say_why_not_judging()
+    op.create_table(
+        "busy_conversations",
+        Column("id", Text, primary_key=True),
+        Column("dataset_id", Integer, nullable=False),
+        *(Column(name, Text, nullable=False) for name in ("kind", "concept", "name", "concepts")),
+        *(Column(name, Time, nullable=False) for name in ("started_at", "ended_at", "noticed_at")),
+        *(Column(n, Integer, nullable=False) for n in ("posts", "authors", "reports", "serious")),
+    )
+    op.create_index(
+        "ix_busy_conversations_dataset_id_noticed_at",
+        "busy_conversations",
+        ["dataset_id", "noticed_at"],
+    )
+
+
+def _explain_and_rank_signals() -> None:
+    op.add_column("signals", Column("known", Boolean))
+    op.add_column("signals", Column("conversations", Integer, nullable=False, server_default="0"))
+    op.add_column("signals", Column("priority", Integer, nullable=False, server_default="0"))
+    op.add_column("signals", Column("prominence", Double, nullable=False, server_default="0"))
+    # Format 0001 kept no threads, so each of its authors had a conversation of their own.
+    op.execute(
+        """UPDATE signals SET conversations = authors,
+        known = (SELECT p.known FROM pair_statistics p WHERE p.series_id = signals.series_id),
+        reason = replace(reason, 'News drives it', 'News or discussion drives it')"""
+    )
+    op.execute(
+        """UPDATE signals SET
+        prominence = authors * CASE WHEN series_id IN (SELECT id FROM series WHERE kind = 'pair')
+            THEN 3 ELSE 1 END,
+        priority = CASE WHEN triage = 'dismissed' OR withdrawn THEN 0
+                WHEN closed_at IS NOT NULL THEN 8 WHEN triage = 'validated' THEN 16 ELSE 24 END
+            + CASE WHEN serious > 0 THEN 4 ELSE 0 END
+            + CASE WHEN driver = 'reports' THEN 2 ELSE 0 END
+            + CASE WHEN series_id IN (SELECT id FROM series WHERE kind = 'pair')
+                AND known IS NOT TRUE THEN 1 ELSE 0 END"""
+    )
+
+
+def _say_why_not_judging() -> None:
+    op.drop_column("detections", "rests_until")
+    op.add_column("detections", Column("cause", Text))
+    op.add_column("detections", Column("reached", Time))
+    op.add_column("detections", Column("overdue_at", Time))
+    op.execute("UPDATE detections SET reached = judged_until")

@@ -1,0 +1,60 @@
+"""Decide on a signal, and on the others of its event."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from sidewatch.errors import SidewatchError
+from sidewatch.records import Signal
+from sidewatch.storage.db.store import Store
+from sidewatch.storage.signals.episodes import find_signal, lock_signals, read_event
+from sidewatch.storage.signals.triage import Decision, read_trail, record_decision
+
+
+class AlreadyDecidedError(SidewatchError):
+    """A colleague decided first. Nothing was written."""
+
+
+def triage(
+    store: Store,
+    signal_id: str,
+    status: str,
+    *,
+    who: str,
+    why: str,
+    now: datetime,
+    whole_event: bool = True,
+    seen: Mapping[str, str] | None = None,
+) -> list[Decision]:
+    """Record the decision, and return the signal's trail. Asking twice writes once.
+
+    `seen` gives, by signal id, the statuses that the user was shown. If one has changed since,
+    nothing is written. A signal that was not shown and was decided on its own is left as it is.
+    """
+    decision = Decision.checked(status, who, now, why)
+    with store.write() as connection:
+        lock_signals(connection, find_signal(connection, signal_id)[0])
+        # Read again under the lock, since a backtest may have replaced the dataset's signals.
+        dataset, lead = find_signal(connection, signal_id)
+        event = read_event(connection, dataset, lead.event) if whole_event else [lead]
+        for signal in event:
+            latest = read_trail(connection, signal.id)[-1:]
+            if latest and latest[0].repeats(decision):
+                continue
+            _refuse_if_changed(signal, latest, seen or {})
+            if _goes_with(signal, lead, seen or {}):
+                record_decision(connection, signal, decision)
+        return read_trail(connection, signal_id)
+
+
+def _refuse_if_changed(signal: Signal, latest: list[Decision], seen: Mapping[str, str]) -> None:
+    if latest and seen.get(signal.id, signal.triage) != signal.triage:
+        [first] = latest
+        raise AlreadyDecidedError(
+            f"{first.who} marked {signal.name} as {first.status} at {first.at:%Y-%m-%d %H:%M} UTC, "
+            f"saying: {first.why}. Your decision was not saved. Decide again if you disagree."
+        )
+
+
+def _goes_with(signal: Signal, lead: Signal, shown: Collection[str]) -> bool:
+    """Whether deciding on `lead` decides on this signal too."""
+    return signal.id in shown or signal.triage in ("new", lead.triage)

@@ -1,0 +1,47 @@
+"""Whether a dataset is being judged, and why not. Pages, health checks and alerts all ask here."""
+
+from datetime import datetime
+
+from msgspec import Struct
+from sqlalchemy import Connection, false, func, select
+
+from sidewatch.records import JudgingCause
+from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.db.schema import datasets
+from sidewatch.storage.signals.detection import detections
+
+_NEVER_JUDGED = "Not judged yet: `watch` or `worker` judges a live dataset."
+
+JUDGING = select(
+    datasets.c.id.label("dataset_id"),
+    datasets.c.name.label("dataset"),
+    datasets.c.live,
+    func.coalesce(detections.c.judging, false()).label("judging"),
+    detections.c.cause,
+    func.coalesce(detections.c.note, _NEVER_JUDGED).label("note"),
+    *detections.c["reached", "overdue_at"],
+).outerjoin_from(datasets, detections, detections.c.dataset_id == datasets.c.id)
+"""The view `sw_judging`. A live dataset is being judged if `judging`, until `overdue_at`."""
+
+
+class JudgingStatus(Struct, frozen=True):
+    """While `judging` is false, silence means nothing. A `note` may come with either value."""
+
+    judging: bool
+    cause: JudgingCause | None
+    note: str
+    reached: datetime | None = None
+    """How far the posts have been judged."""
+
+
+def judging_status(connection: Connection, dataset: Dataset, now: datetime | None) -> JudgingStatus:
+    """Without `now`, it is the status as of the last judgement, however long ago that was."""
+    row = connection.execute(JUDGING.where(datasets.c.id == dataset.id)).one()
+    if now and dataset.live and row.overdue_at and now > row.overdue_at and row.cause != "outage":
+        note = (
+            f"Nothing posted after {row.reached:%Y-%m-%d %H:%M} UTC has been judged: "
+            "`watch` or `worker` has stopped, or is still catching up."
+        )
+        return JudgingStatus(False, "behind", note, row.reached)
+    cause = None if row.judging else row.cause or "starting"
+    return JudgingStatus(row.judging, cause, row.note, row.reached)
