@@ -3,6 +3,7 @@
 import csv
 import shutil
 from itertools import pairwise
+from random import Random
 
 import pytest
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from sidewatch.training.examples import Example, Mention
 from sidewatch.training.formats import read_annotated, write_annotated
 from sidewatch.training.recipe import Job
 from sidewatch.training.research import protocols
-from sidewatch.training.research.corpora import public
+from sidewatch.training.research.corpora import public, sampled
 from tests.models.research.tiny import OPENINGS, sentences, write_corpus
 
 QUICK = ["corpus=tiny", "schedule.epochs=3", "schedule.batch_tokens=100"]
@@ -248,3 +249,82 @@ def test_labels_of_the_wrong_kind_are_refused(tmp_path):
     for recipe, cause in (("tweets-bilstm", "`entities`"), ("bilstm-disease", "two values")):
         with pytest.raises(SidewatchError, match=cause):
             tasks.train([table], recipe=recipe, changes=["corpus=''"], output=tmp_path / "out")
+
+
+def test_adamp_takes_its_authors_steps():
+    import torch
+    from adamp import AdamP
+
+    from sidewatch.training.adamp import BranchlessAdamP
+
+    def stepped(optimiser, loss):
+        weights = torch.randn(6, 8, generator=torch.manual_seed(0), requires_grad=True)
+        inputs, steps = torch.randn(6, 8), optimiser([weights], lr=0.1, weight_decay=0.1)
+        for _ in range(5):
+            steps.zero_grad()
+            loss(weights, inputs).backward()
+            steps.step()
+        return weights
+
+    for loss in (
+        lambda w, x: (w - x).square().sum(),
+        lambda w, x: (w / w.norm() * x).sum(),
+        lambda w, x: (w / w.norm(dim=1, keepdim=True) * x).sum(),
+    ):
+        assert torch.allclose(stepped(BranchlessAdamP, loss), stepped(AdamP, loss), atol=1e-5)
+
+
+def test_a_run_stops_at_its_time_limit(train, tmp_path):
+    said = []
+    train("tweets-bilstm", tmp_path, "schedule.minutes=1e-9", report=said.append)
+
+    assert said[-1] == "Stopped at the time limit, in epoch 1 of 3."
+    assert analyze(tmp_path, "rash")
+
+
+def test_an_encoder_is_pre_trained_tuned_twice_and_distilled(train, corpora, encoder, tmp_path):
+    language, first, second, student = (tmp_path / name for name in "abcd")
+    changes, said = [f"encoder={encoder}", "corpora={tiny=200}", *QUICK[1:3]], []
+    tasks.train(
+        recipe="clinical-language",
+        changes=changes,
+        corpora=corpora,
+        output=language,
+        report=said.append,
+    )
+    before, *_, after = (float(line.split()[-1]) for line in said)
+    assert after > before
+
+    adapted = f"network.embedder.encoder={language}"
+    assert train("roberta-bc5cdr", first, adapted, "schedule.epochs=6")["test", "entity F1"] > 0.9
+    train("roberta-ncbi", second, adapted, f"embedder_from={first}")
+    learning = "roberta-maccrobat-adapters", student, adapted, "unlabelled={chatty=100}"
+    assert train(*learning, f"teacher={first}")["test", "entity F1"] > 0.9
+    with pytest.raises(SidewatchError, match="teacher finds 'Disease'"):
+        train(*learning, f"teacher={second}")
+
+
+def test_a_language_model_never_reads_the_texts_that_are_tested(corpora, tmp_path):
+    job = Job(output=tmp_path, corpora=corpora)
+    tested = public("chatty", job).test
+
+    texts = set(sampled({"tiny": 1000}, job, Random(0), tested))
+
+    assert texts == {e.text for e in public("tiny", job).train} - {e.text for e in tested}
+
+
+def test_episodes_tune_the_odds_of_new_relations_alone(train, tagger, tmp_path):
+    described = "descriptions={causes='[statin] caused {rash}', treats='[statin] cured {rash}'}"
+    changes = [f"tagger={tagger}", "others=[]", "held_out=[]", "relations={}", described]
+    changes += ["tuned_on=['treats']", "episodes.each_epoch=10", "network.embedder.encoder=ENCODER"]
+    train("episodic-relations", tmp_path, *changes)
+
+    model = load_model(Settings(model=str(tmp_path)))
+    assert list(model.relations) == ["causes"]
+    assert [r.type for r in model.analyze(["aspirin caused rash"])[0].relations] == ["causes"]
+    learnt, novelty = model.relations["causes"], model.matcher.novelty
+    assert novelty.shift
+    assert novelty.shifts([learnt, replace(learnt, description="new")]).tolist() == [
+        0,
+        novelty.shift,
+    ]

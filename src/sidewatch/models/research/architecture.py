@@ -27,6 +27,10 @@ class Elmo(Table, frozen=True, kw_only=True, tag="elmo", tag_field="kind"):
 
     dimensions: Positive = 128
     layers: Positive = 2
+    dropout: Share = 0.0
+    """Within the language models."""
+    lookup: Lookup | None = None
+    """Word embeddings to stand beside ELMo's."""
 
 
 class Transformer(Table, frozen=True, kw_only=True, tag="transformer", tag_field="kind"):

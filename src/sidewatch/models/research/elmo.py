@@ -1,14 +1,17 @@
 """ELMo (Peters et al., 2018): a learned mix of the layers of a bidirectional language model."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sidewatch.models.encoder import Dropout
 from sidewatch.models.research.architecture import Elmo
-from sidewatch.models.research.embedder import Embedder, Tokens
-from sidewatch.models.research.layers import backwards
+from sidewatch.models.research.embedder import Embedder, LookupEmbedder, Tokens
+from sidewatch.models.research.layers import backwards, run_lstm
 from sidewatch.models.research.passages import Passage
 
 _PADDING, _OPEN, _CLOSE = 0, 1, 2
@@ -39,7 +42,8 @@ class CharacterCnn(nn.Module):
 class LanguageModel(nn.Module):
     def __init__(self, plan: Elmo) -> None:
         super().__init__()
-        width = plan.dimensions
+        self.width = width = plan.dimensions
+        self.dropout = Dropout(plan.dropout)
         self.spelling = CharacterCnn(width)
         self.ahead, self.back = (
             nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(plan.layers))
@@ -52,7 +56,8 @@ class LanguageModel(nn.Module):
         layers = [torch.cat([ahead, ahead], dim=2)]
         back = backwards(ahead, lengths)
         for forwards, reverse in zip(self.ahead, self.back, strict=True):
-            ahead, back = ahead + forwards(ahead)[0], back + reverse(back)[0]
+            ahead = ahead + run_lstm(forwards, self.dropout(ahead))
+            back = back + run_lstm(reverse, self.dropout(back))
             layers.append(torch.cat([ahead, backwards(back, lengths)], dim=2))
         return torch.stack(layers)
 
@@ -60,21 +65,37 @@ class LanguageModel(nn.Module):
 class ElmoEmbedder(Embedder):
     def __init__(self, plan: Elmo) -> None:
         super().__init__()
-        self.width = 2 * plan.dimensions
         self.language = LanguageModel(plan)
+        self.lookup = LookupEmbedder(plan.lookup) if plan.lookup else None
+        self.width = 2 * plan.dimensions + (self.lookup.width if self.lookup else 0)
         self.mix = nn.Parameter(torch.zeros(plan.layers + 1))
-        self.scale = nn.Parameter(torch.ones(()))
+        # Near the scale at which word embeddings start, so that neither drowns the other.
+        self.scale = nn.Parameter(torch.tensor(0.3))
 
     def tokenize(self, passage: Passage) -> Tokens:
-        ids = [_spelling(word) for word in passage.strings()]
-        return Tokens(torch.tensor(ids), len(ids))
+        """A row for each word: its bytes and then, with word embeddings, its number."""
+        ids = spell(passage.strings())
+        if self.lookup:
+            ids = torch.column_stack([ids, self.lookup.tokenize(passage).ids])
+        return Tokens(ids, len(ids))
 
     def forward(self, batch: Sequence[Tokens]) -> Tensor:
-        layers = self.language(self.ids(batch), self.lengths(batch))
-        layers = functional.layer_norm(layers.float(), [self.width])
-        return self.scale * (self.mix.softmax(dim=0)[:, None, None, None] * layers).sum(dim=0)
+        ids = self.ids(batch)
+        layers = self.language(ids[:, :, :_BYTES_PER_WORD], self.lengths(batch))
+        layers = functional.layer_norm(layers.float(), layers.shape[-1:])
+        mixed = self.scale * (self.mix.softmax(dim=0)[:, None, None, None] * layers).sum(dim=0)
+        if self.lookup:
+            return torch.cat([mixed, self.lookup.look_up(ids[:, :, -1])], dim=2)
+        return mixed
 
 
-def _spelling(word: str) -> list[int]:
+def spell(words: Sequence[str]) -> Tensor:
+    """`[word, byte]`, as the language model reads them."""
+    spelled = np.frombuffer(bytearray().join(map(_spelling, words)), np.uint8)
+    return torch.from_numpy(spelled.reshape(-1, _BYTES_PER_WORD))
+
+
+@lru_cache(50_000)
+def _spelling(word: str) -> bytes:
     letters = [_OPEN, *word.lower().encode(errors="replace")[: _BYTES_PER_WORD - 2], _CLOSE]
-    return letters + [_PADDING] * (_BYTES_PER_WORD - len(letters))
+    return bytes(letters + [_PADDING] * (_BYTES_PER_WORD - len(letters)))

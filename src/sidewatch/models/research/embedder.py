@@ -44,15 +44,19 @@ class Embedder(nn.Module, ABC):
         return next(self.parameters()).device
 
     def ids(self, batch: Sequence[Tokens]) -> Tensor:
-        return pad_sequence([tokens.ids for tokens in batch], batch_first=True).to(self.device)
+        return self.send(pad_sequence([tokens.ids for tokens in batch], batch_first=True)).long()
 
     def lengths(self, batch: Sequence[Tokens]) -> Tensor:
-        return torch.tensor([tokens.states for tokens in batch], device=self.device)
+        return self.send(torch.tensor([tokens.states for tokens in batch]))
+
+    def send(self, tensor: Tensor) -> Tensor:
+        """To its device, without waiting for the work that is queued there."""
+        return tensor.to(self.device, non_blocking=True)
 
 
-def within(lengths: Tensor) -> Tensor:
+def within(lengths: Tensor, places: int) -> Tensor:
     """`[row, place]`: whether that place is short of the row's length, and so not padding."""
-    return torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
+    return torch.arange(places, device=lengths.device) < lengths[:, None]
 
 
 def units(passage: Passage, plan: Lookup) -> list[str]:
@@ -74,7 +78,9 @@ class LookupEmbedder(Embedder):
         return Tokens(torch.tensor(ids), len(ids))
 
     def forward(self, batch: Sequence[Tokens]) -> Tensor:
-        ids = self.ids(batch)
+        return self.look_up(self.ids(batch))
+
+    def look_up(self, ids: Tensor) -> Tensor:
         if self.training:  # So that it learns to read a new word from its neighbours.
             ids = ids.masked_fill(torch.rand_like(ids.float()) < _FORGOTTEN_SHARE, _UNKNOWN)
         states: Tensor = self.table(ids)

@@ -12,8 +12,15 @@ _FILTER_WIDTHS = (1, 3, 5)
 def backwards(states: Tensor, lengths: Tensor) -> Tensor:
     """Each row reversed, with its padding left at the end."""
     places = torch.arange(states.shape[1], device=states.device)
-    order = torch.where(within(lengths), lengths[:, None] - 1 - places, places)
+    order = torch.where(within(lengths, len(places)), lengths[:, None] - 1 - places, places)
     return states.gather(1, order[:, :, None].expand_as(states))
+
+
+def run_lstm(lstm: nn.Module, states: Tensor) -> Tensor:
+    """On a GPU in float32: autocast would choose float16 there, in which small gradients vanish."""
+    with torch.autocast("cuda", enabled=False):
+        read: Tensor = lstm(states.float())[0]
+    return read
 
 
 class BiLstm(nn.Module):
@@ -25,8 +32,8 @@ class BiLstm(nn.Module):
         self.back = nn.LSTM(width, units, batch_first=True)
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
-        back = backwards(self.back(backwards(states, lengths))[0], lengths)
-        return torch.cat([self.ahead(states)[0], back], dim=2)
+        back = backwards(run_lstm(self.back, backwards(states, lengths)), lengths)
+        return torch.cat([run_lstm(self.ahead, states), back], dim=2)
 
 
 class Convolution(nn.Module):
@@ -38,7 +45,7 @@ class Convolution(nn.Module):
         )
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
-        states = (states * within(lengths)[:, :, None]).mT
+        states = (states * within(lengths, states.shape[1])[:, :, None]).mT
         return torch.cat([bank(states) for bank in self.banks], dim=1).mT.relu()
 
 

@@ -63,7 +63,7 @@ class Body(nn.Module):
     def pooled(self, batch: Sequence[Tokens]) -> Tensor:
         """`[passage, width]`: the mean of pre-trained states, and the maximum of any others."""
         states: Tensor = self(batch).float()
-        real = within(self.embedder.lengths(batch))[:, :, None]
+        real = within(self.embedder.lengths(batch), states.shape[1])[:, :, None]
         if self._pretrained:
             return (states * real).sum(dim=1) / real.sum(dim=1)
         return states.masked_fill(~real, -torch.inf).amax(dim=1)

@@ -42,11 +42,24 @@ class Definition(Table, frozen=True, kw_only=True):
         return set(product(self.head, self.tail))
 
 
+class Novelty(Table, frozen=True, kw_only=True):
+    """A matcher is less sure of a relation that it never learnt, so that one's odds are raised."""
+
+    learnt: tuple[str, ...] = ()
+    """The descriptions that it was trained on."""
+    shift: float = 0.0
+    """Added to the log odds of any other."""
+
+    def shifts(self, definitions: Iterable[Definition]) -> Tensor:
+        return torch.tensor([self.shift * (d.description not in self.learnt) for d in definitions])
+
+
 class RelationsConfig(Table, frozen=True, kw_only=True):
     network: Architecture
     tagger: TaggerConfig | str
     """The tagger in this bundle, or the name of a shipped one."""
     relations: dict[str, Definition]
+    novelty: Novelty = Novelty()
 
 
 class Matcher(nn.Module):
@@ -54,7 +67,7 @@ class Matcher(nn.Module):
 
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
-        self.plan = plan
+        self.plan, self.novelty = plan, Novelty()
         self.body = Body(plan)
         self.unrelated = nn.Parameter(
             0.02 * torch.randn(_WAYS_TO_BE_UNRELATED, _PARTS * self.body.width)
@@ -107,6 +120,7 @@ class RelationExtractor(nn.Module):
         self.matcher, self.tagger, self.relations = matcher, tagger, relations
         self.version = version
         self._prototypes = torch.stack([matcher.prototype(one) for one in relations.values()])
+        self._shifts = matcher.novelty.shifts(relations.values())
         self._admitted = [definition.admitted for definition in relations.values()]
 
     def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
@@ -123,7 +137,7 @@ class RelationExtractor(nn.Module):
         ]
         with torch.no_grad():
             embedded = self.matcher.embed(pair.marked for pair in candidates)
-            chances = self.matcher.odds(embedded, self._prototypes).sigmoid()
+            chances = (self.matcher.odds(embedded, self._prototypes) + self._shifts).sigmoid()
         found = []
         for pair, row in zip(candidates, chances.tolist(), strict=True):
             chance, best = max((row[i], i) for i, a in enumerate(self._admitted) if pair.types in a)
@@ -135,6 +149,7 @@ class RelationExtractor(nn.Module):
 def load(bundle: Bundle, settings: Settings) -> RelationExtractor:
     config, version = bundle.config(RelationsConfig), bundle.manifest.digest
     matcher = Matcher(config.network)
+    matcher.novelty = config.novelty
     if isinstance(config.tagger, str):
         tagger = open_tagger(config.tagger, settings)
         restore(nn.ModuleDict({"matcher": matcher}), bundle, settings)

@@ -128,14 +128,15 @@ class TransformerEmbedder(Embedder):
         return pad_sequence(states, batch_first=True).to(self.device, torch.float32)
 
     def _real(self, batch: Sequence[Tokens]) -> Tensor:
-        return within(torch.tensor([len(tokens.ids) for tokens in batch], device=self.device))
+        lengths = [len(tokens.ids) for tokens in batch]
+        return self.send(within(torch.tensor(lengths), max(lengths)))
 
     def _pieces(self, batch: Sequence[Tokens]) -> Tensor:
         """`[passage, word, piece]`: 1 where the piece is of that word."""
         owners = [cast(Tensor, tokens.owners) for tokens in batch]
-        padded = pad_sequence(owners, batch_first=True, padding_value=-1)
-        words = torch.arange(max(tokens.states for tokens in batch))
-        return (padded[:, None] == words[:, None]).to(self.device, torch.float32)
+        padded = self.send(pad_sequence(owners, batch_first=True, padding_value=-1))
+        words = torch.arange(max(tokens.states for tokens in batch), device=self.device)
+        return (padded[:, None] == words[:, None]).float()
 
 
 def _working_type(states: Tensor) -> torch.dtype:

@@ -12,7 +12,7 @@ from torch import nn
 
 from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import Bundle, writing_bundle
-from sidewatch.models.research.architecture import Architecture, Lookup, Table, Transformer
+from sidewatch.models.research.architecture import Architecture, Elmo, Lookup, Table, Transformer
 from sidewatch.models.research.embedder import units
 from sidewatch.models.research.network import WEIGHTS, Body, save_weights
 from sidewatch.models.research.passages import opening
@@ -22,19 +22,27 @@ from sidewatch.training.recipe import Job
 from sidewatch.training.reports import write_metrics
 from sidewatch.training.scoring import Score
 
+NO_LABEL = -100
+"""What torch's cross-entropy skips."""
 _LONGEST_NAME = 3
 
 
 def complete(plan: Architecture, texts: Iterable[str]) -> Architecture:
     """With all that it takes to build the same network again, from any folder."""
     embedder = plan.embedder
-    if isinstance(embedder, Lookup) and not embedder.vocabulary:
-        counts = Counter(unit for text in texts for unit in units(opening(text), embedder))
-        known = tuple(unit for unit, count in counts.most_common() if count > 1)
-        embedder = replace(embedder, vocabulary=known)
+    if isinstance(embedder, Lookup):
+        embedder = _with_vocabulary(embedder, texts)
+    elif isinstance(embedder, Elmo) and embedder.lookup:
+        embedder = replace(embedder, lookup=_with_vocabulary(embedder.lookup, texts))
     elif isinstance(embedder, Transformer) and Path(embedder.encoder).is_dir():
         embedder = replace(embedder, encoder=str(Path(embedder.encoder).resolve()))
     return replace(plan, embedder=embedder)
+
+
+def _with_vocabulary(plan: Lookup, texts: Iterable[str]) -> Lookup:
+    counts = Counter(unit for text in texts for unit in units(opening(text), plan))
+    known = tuple(unit for unit, count in counts.most_common() if count > 1)
+    return replace(plan, vocabulary=plan.vocabulary or known)
 
 
 def seed_concepts(body: Body, texts: Iterable[str]) -> None:

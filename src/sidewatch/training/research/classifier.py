@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from random import Random
 from typing import Any, Literal, NamedTuple
@@ -20,7 +21,7 @@ from sidewatch.models.research.architecture import Architecture, Count, Share, T
 from sidewatch.models.research.classifier import ADR_LABELS, Classifier, ClassifierConfig, load
 from sidewatch.models.research.embedder import Tokens
 from sidewatch.models.research.ngrams import Ngrams
-from sidewatch.models.research.passages import opening
+from sidewatch.models.research.passages import Passage, opening
 from sidewatch.settings import Positive, Settings
 from sidewatch.training.examples import Example
 from sidewatch.training.recipe import Job, Schedule, parse_recipe
@@ -32,7 +33,6 @@ from sidewatch.training.scoring import Score
 from sidewatch.training.trainer import fit, prepare
 
 TASK = "research.classifier"
-_NO_LABEL = -100
 _SMOOTHING = 0.05
 _SHORTEST_CROP = 12
 
@@ -128,14 +128,16 @@ def _fit(plan: ClassifierRecipe, splits: Splits, job: Job) -> Classifier:
     classifier.body.embedder.remember()
     building.seed_concepts(classifier.body, (example.text for example in splits.train))
 
+    send = classifier.body.embedder.send
+
     def loss(batch: Sequence[_Lesson]) -> Tensor:
         outputs = classifier([lesson.tokens for lesson in batch]).float()
-        labels = torch.tensor([lesson.label for lesson in batch], device=device)
+        labels = send(torch.tensor([lesson.label for lesson in batch]))
         value = functional.cross_entropy(
             outputs[:, :-1], labels, reduction="none", label_smoothing=_SMOOTHING
         ).mean()
         if classifier.config.scoped:
-            related = outputs.new_tensor([lesson.related for lesson in batch])
+            related = send(torch.tensor([float(lesson.related) for lesson in batch]))
             value = value + functional.binary_cross_entropy_with_logits(outputs[:, -1], related)
         return value
 
@@ -145,6 +147,7 @@ def _fit(plan: ClassifierRecipe, splits: Splits, job: Job) -> Classifier:
     batches = _batches(classifier, examples, plan)
     fit(classifier, batches, loss, dev_score, plan.schedule, job, identity=(plan, splits))
     if classifier.ngrams:
+        job.report(f"Dev score of the network alone: {dev_score():.4f}")
         blending.fit_ngrams(classifier.ngrams, *_numbered(classifier, examples))
     texts, gold = _numbered(classifier, splits.dev)
     if texts:
@@ -175,17 +178,22 @@ def _batches(
     numbers = {name: number for number, name in enumerate(classifier.config.labels)}
     commonest = Counter(example.label for example in examples).most_common(1)[0][0]
 
+    tokenize = classifier.body.embedder.tokenize
+
+    @cache
+    def whole(text: str) -> tuple[Passage, Tokens]:
+        passage = opening(text, plan.network.words)
+        return passage, tokenize(passage)
+
     def lesson(example: Example, random: Random) -> _Lesson:
-        passage = opening(example.text, plan.network.words)
+        passage, tokens = whole(example.text)
         count = len(passage.words)
         if random.random() < plan.crop and count > _SHORTEST_CROP:
             size = random.randint(_SHORTEST_CROP, count)
             start = random.randint(0, count - size)
-            passage = passage.part(start, start + size)
-        label = numbers.get(example.label or "", _NO_LABEL)
-        return _Lesson(
-            classifier.body.embedder.tokenize(passage), label, example.label != UNRELATED
-        )
+            tokens = tokenize(passage.part(start, start + size))
+        label = numbers.get(example.label or "", building.NO_LABEL)
+        return _Lesson(tokens, label, example.label != UNRELATED)
 
     def epoch(random: Random) -> list[list[_Lesson]]:
         shown = (e for e in examples if e.label != commonest or random.random() >= plan.thin)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import TypeVar
 
 import msgspec
 
 from sidewatch.errors import SidewatchError
+from sidewatch.models.research.passages import Passage, passages
 from sidewatch.training.examples import Example, read_split
 from sidewatch.training.formats import read_annotated
 from sidewatch.training.posts import sources
@@ -17,7 +19,10 @@ from sidewatch.training.recipe import Job
 WRITTEN = Path(__file__).parents[1] / "data" / "research"
 SPLITS = ("train", "dev", "test")
 HELD_OUT_SHARE = 0.1
+_LANGUAGE_DEV_SHARE = 0.02
 _FEWEST_TEXTS = 3
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -75,23 +80,42 @@ def read_labelled(paths: Iterable[Path], split: str) -> list[Example]:
 
 
 def hold_out(
-    examples: Sequence[Example], share: float, random: Random
-) -> tuple[list[Example], list[Example]]:
+    examples: Sequence[Item], share: float, random: Random
+) -> tuple[list[Item], list[Item]]:
     """The rest, and a random share."""
     shuffled = random.sample(examples, len(examples))
     count = max(1, round(share * len(shuffled)))
     return shuffled[count:], shuffled[:count]
 
 
-def sampled(most: Mapping[str, int], job: Job, random: Random) -> list[str]:
-    """At most that many texts of each corpus, and never one of its dev or test split."""
+def sampled(
+    most: Mapping[str, int], job: Job, random: Random, withheld: Sequence[Example] = ()
+) -> list[str]:
+    """At most that many texts of each corpus: none of its dev or test split, nor of `withheld`."""
     texts = []
+    barred = {key for example in withheld for key in (example.id, example.text) if key}
     for corpus, count in most.items():
         folder = job.corpus(corpus)
         split = "unlabelled" if any(folder.glob("unlabelled.*")) else "train"
-        available = [example.text for example in read_split(folder, split) if example.text.strip()]
+        available = [
+            example.text
+            for example in read_split(folder, split)
+            if example.text.strip() and barred.isdisjoint((example.id, example.text))
+        ]
         texts += random.sample(available, min(count, len(available)))
     return texts
+
+
+def unlabelled_passages(texts: Sequence[str], words: int) -> tuple[list[Passage], list[Passage]]:
+    """For a language model: passages to learn from and, from other texts, ones to be scored on."""
+    distinct = list(dict.fromkeys(texts))
+    train, dev = (
+        [part.part(0, words) for text in some for part in passages(text, words) if part.words[1:]]
+        for some in hold_out(distinct, _LANGUAGE_DEV_SHARE, Random(0))
+    )
+    if not train or not dev:
+        raise SidewatchError("A language model needs more texts, of two words or more.")
+    return train, dev
 
 
 def written(name: str) -> list[Example]:

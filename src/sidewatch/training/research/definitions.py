@@ -71,6 +71,7 @@ def save(extractor: RelationExtractor, tagger_name: str | None, folder: Path) ->
         network=extractor.matcher.plan,
         tagger=shipped or extractor.tagger.config,
         relations=extractor.relations,
+        novelty=extractor.matcher.novelty,
     )
     with writing_bundle(folder, kind=KIND, task=KIND, config=config) as staging:
         save_weights(

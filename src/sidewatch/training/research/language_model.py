@@ -1,31 +1,35 @@
 """Pre-train ELMo: from each side of a word, predict it."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from random import Random
 from typing import NamedTuple, cast
 
 import torch
 from msgspec import field
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from sidewatch.errors import SidewatchError
 from sidewatch.models.batching import by_length
 from sidewatch.models.bundle import open_bundle
 from sidewatch.models.research.architecture import Table
-from sidewatch.models.research.elmo import ElmoEmbedder
-from sidewatch.models.research.embedder import Tokens, within
+from sidewatch.models.research.elmo import ElmoEmbedder, spell
+from sidewatch.models.research.embedder import Tokens
 from sidewatch.models.research.network import Body
-from sidewatch.models.research.passages import Passage, passages
+from sidewatch.models.research.passages import Passage
 from sidewatch.settings import Positive
+from sidewatch.training.examples import Example
 from sidewatch.training.recipe import Job, Schedule
 from sidewatch.training.research import building
-from sidewatch.training.research.corpora import sampled
+from sidewatch.training.research.corpora import sampled, unlabelled_passages
 from sidewatch.training.trainer import fit, prepare
 
 _PASSAGE_WORDS = 48
-_DEV_SHARE = 0.02
+_RARE_WORD = 0
 
 
 class Pretraining(Table, frozen=True, kw_only=True):
@@ -43,7 +47,8 @@ class _Lesson(NamedTuple):
     words: Tensor
 
 
-def pretrain(body: Body, plan: Pretraining | None, job: Job) -> None:
+def pretrain(body: Body, plan: Pretraining | None, withheld: Sequence[Example], job: Job) -> None:
+    """It never reads the texts of `withheld`. Its dev score is minus the perplexity."""
     if plan and plan.reuse:
         prefix = "body.embedder.language."
         building.start_from(open_bundle(plan.reuse), nn.ModuleDict({"body": body}), prefix)
@@ -53,52 +58,36 @@ def pretrain(body: Body, plan: Pretraining | None, job: Job) -> None:
     job = building.stage(job, "pretraining")
     device = prepare(plan.schedule, job)
     elmo = cast(ElmoEmbedder, body.embedder)
-    lessons, size = _lessons(elmo, _passages(plan, job), plan.vocabulary)
-    held_out = max(1, round(_DEV_SHARE * len(lessons)))
-    # Most words are among the few commonest, so the rest are predicted in two cheaper steps.
-    cutoffs = sorted({max(1, size // 20), max(1, size // 4)})
-    predict = nn.AdaptiveLogSoftmaxWithLoss(elmo.width // 2, size, cutoffs, 2.0).to(device)
+    texts = sampled(plan.corpora, job, Random(plan.schedule.seed), withheld)
+    train_passages, dev_passages = unlabelled_passages(texts, _PASSAGE_WORDS)
+    counts = Counter(word.lower() for passage in train_passages for word in passage.strings())
+    commonest = counts.most_common(plan.vocabulary)
+    numbers = {word: number for number, (word, _) in enumerate(commonest, _RARE_WORD + 1)}
+    train, dev = ([_lesson(p, numbers) for p in some] for some in (train_passages, dev_passages))
+    job.report(f"{counts.total():,} words.")
+    predict = nn.Linear(elmo.language.width, len(numbers) + 1).to(device)
 
     def loss(batch: Sequence[_Lesson]) -> Tensor:
         inputs = [lesson.tokens for lesson in batch]
-        lengths = elmo.lengths(inputs)
-        ahead, back = elmo.language(elmo.ids(inputs), lengths)[-1].float().chunk(2, dim=2)
-        words = pad_sequence([lesson.words for lesson in batch], batch_first=True).to(device)
-        real = within(lengths)[:, 1:]
-        states = torch.cat([ahead[:, :-1][real], back[:, 1:][real]])
-        with torch.autocast(device.type, enabled=False):
-            value: Tensor = predict(states, torch.cat([words[:, 1:][real], words[:, :-1][real]]))[1]
-        return value
+        ahead, back = elmo.language(elmo.ids(inputs), elmo.lengths(inputs))[-1].chunk(2, dim=2)
+        states = elmo.language.dropout(torch.cat([ahead[:, :-1], back[:, 1:]]))
+        wanted = [lesson.words[1:] for lesson in batch] + [lesson.words[:-1] for lesson in batch]
+        words = elmo.send(pad_sequence(wanted, batch_first=True, padding_value=building.NO_LABEL))
+        return functional.cross_entropy(predict(states).flatten(0, 1), words.flatten())
 
     def batches(some: Sequence[_Lesson], random: Random | None = None) -> list[list[_Lesson]]:
         return by_length(some, lambda lesson: len(lesson.words), plan.schedule.batch_tokens, random)
 
-    fit(
-        nn.ModuleDict({"language": elmo.language, "predict": predict}),
-        lambda random: batches(lessons[held_out:], random),
-        loss,
-        lambda: -float(torch.stack([loss(batch) for batch in batches(lessons[:held_out])]).mean()),
-        plan.schedule,
-        job,
-        identity=plan,
-    )
+    def dev_score() -> float:
+        sized = [(batch, sum(len(one.words) - 1 for one in batch)) for batch in batches(dev)]
+        surprise = sum(float(loss(batch)) * size for batch, size in sized)
+        return -math.exp(surprise / sum(size for _, size in sized))
+
+    network = nn.ModuleDict({"language": elmo.language, "predict": predict})
+    fit(network, partial(batches, train), loss, dev_score, plan.schedule, job, identity=plan)
 
 
-def _passages(plan: Pretraining, job: Job) -> list[Passage]:
-    random = Random(plan.schedule.seed)
-    texts = sampled(plan.corpora, job, random)
-    random.shuffle(texts)
-    found = (passage for text in texts for passage in passages(text, _PASSAGE_WORDS))
-    return [passage.part(0, _PASSAGE_WORDS) for passage in found if len(passage.words) > 1]
-
-
-def _lessons(elmo: ElmoEmbedder, parts: Sequence[Passage], most: int) -> tuple[list[_Lesson], int]:
-    """And how many words there are to predict. Word 0 stands for all the rare ones."""
-    spelled = [[word.lower() for word in passage.strings()] for passage in parts]
-    commonest = Counter(word for words in spelled for word in words).most_common(most)
-    numbers = {word: number for number, (word, _) in enumerate(commonest, 1)}
-    lessons = [
-        _Lesson(elmo.tokenize(passage), torch.tensor([numbers.get(word, 0) for word in words]))
-        for passage, words in zip(parts, spelled, strict=True)
-    ]
-    return lessons, len(numbers) + 1
+def _lesson(passage: Passage, numbers: dict[str, int]) -> _Lesson:
+    words = passage.strings()
+    numbered = torch.tensor([numbers.get(word.lower(), _RARE_WORD) for word in words])
+    return _Lesson(Tokens(spell(words), len(words)), numbered)

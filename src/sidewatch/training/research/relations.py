@@ -1,6 +1,7 @@
 """Train and score relation extractors."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from random import Random
@@ -19,7 +20,7 @@ from sidewatch.models.loading import load_model
 from sidewatch.models.research.architecture import Architecture, Table, Transformer
 from sidewatch.models.research.embedder import Tokens
 from sidewatch.models.research.pairs import Typed
-from sidewatch.models.research.relations import Definition, Matcher, RelationExtractor
+from sidewatch.models.research.relations import Definition, Matcher, Novelty, RelationExtractor
 from sidewatch.models.research.tagger import open_tagger
 from sidewatch.records import Analysis
 from sidewatch.settings import Positive, Settings
@@ -29,7 +30,8 @@ from sidewatch.training.reports import write_confusion, write_metrics
 from sidewatch.training.research import building, definitions
 from sidewatch.training.research import tagger as tagging
 from sidewatch.training.research.corpora import Splits, gather, public, read_labelled
-from sidewatch.training.research.few_shot import report_few_shot
+from sidewatch.training.research.episodes import Episodes, EpisodeSampler
+from sidewatch.training.research.few_shot import FewShot
 from sidewatch.training.research.relation_pairs import (
     Labelled,
     definition_of,
@@ -59,24 +61,31 @@ class RelationsRecipe(Table, frozen=True, kw_only=True):
     """More corpora, whose described relations it learns from."""
     held_out: tuple[str, ...] = ()
     """Described relations that it is tested on instead."""
+    tuned_on: tuple[str, ...] = ()
+    """Described relations that it does not learn either. They choose its epoch and threshold."""
+    episodes: Episodes | None = None
     relations: dict[str, Definition] = field(default_factory=dict)
     """More for it to find."""
     most: Positive = 10_000
-    """How many pairs of one relation an epoch shows."""
+    """How many pairs of one relation an epoch shows, if not in episodes."""
     schedule: Schedule = Schedule()
+
+    @property
+    def withheld(self) -> tuple[str, ...]:
+        return self.held_out + self.tuned_on
 
 
 def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     plan = parse_recipe(recipe, RelationsRecipe)
     if not isinstance(plan.network.embedder, Transformer) or plan.network.lstm_units:
         raise SidewatchError("Bad recipe: a matcher's network is a transformer alone.")
-    if missing := set(plan.held_out) - set(plan.descriptions):
+    if missing := set(plan.withheld) - set(plan.descriptions):
         raise SidewatchError(f"Bad recipe: '{min(missing)}' is held out but has no description.")
     own = Splits([], [], [])
     if plan.corpus or job.data:
         own = gather(plan.corpus, job, plan.schedule.seed)
     corpora = [own, *(public(corpus, job) for corpus in plan.others)]
-    names = [name for name in relation_names(own.train) if name not in plan.held_out]
+    names = [name for name in relation_names(own.train) if name not in plan.withheld]
     described = {name: name.replace("_", " ") for name in names} | plan.descriptions
     relations = {name: definition_of(name, described[name], own.train) for name in names}
 
@@ -85,9 +94,10 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     definitions.check(relations | plan.relations, tagger)
     device = prepare(plan.schedule, job)
     matcher = Matcher(building.complete(plan.network, ())).to(device).eval()
-    scores = _few_shot(matcher, corpora, plan, "held out, before training")
+    held_out = _held_out(corpora, plan)
+    scores = held_out.report(matcher, "held out, before training") if held_out else []
     _fit(matcher, corpora, described, plan, job)
-    scores += _few_shot(matcher, corpora, plan, "held out")
+    scores += held_out.report(matcher, "held out") if held_out else []
 
     extractor = RelationExtractor(matcher, tagger, relations | plan.relations)
     for data, examples in (("dev", own.dev), ("test", own.test)):
@@ -122,7 +132,7 @@ def _fit(
     plan: RelationsRecipe,
     job: Job,
 ) -> None:
-    taught = {name: text for name, text in described.items() if name not in plan.held_out}
+    taught = {name: text for name, text in described.items() if name not in plan.withheld}
     classes = list(dict.fromkeys(taught.values()))
     numbers = {None: _NONE} | {name: classes.index(text) for name, text in taught.items()}
     wordings = [
@@ -130,15 +140,20 @@ def _fit(
     ]
 
     def pairs_of(parts: Iterable[list[Example]]) -> list[Labelled]:
-        unspoilt = ([e for e in part if not _has(e, plan.held_out)] for part in parts)
+        unspoilt = ([e for e in part if not _has(e, plan.withheld)] for part in parts)
         return [p for part in unspoilt for p in labelled_pairs(part, taught, plan.network.words)]
+
+    tokenize = cache(matcher.tokenize)
+
+    def as_lessons(shown: Sequence[Labelled]) -> list[_Lesson]:
+        return [(tokenize(pair.marked), numbers[pair.relation]) for pair in shown]
 
     def lessons(found: Sequence[Labelled], most: int, random: Random) -> list[_Lesson]:
         groups = map_reduce(found, lambda pair: numbers[pair.relation])
         unrelated = groups.pop(_NONE, [])
         shown = [p for some in groups.values() for p in random.sample(some, min(most, len(some)))]
         shown += random.sample(unrelated, min(len(shown), len(unrelated)))
-        return [(matcher.tokenize(pair.marked), numbers[pair.relation]) for pair in shown]
+        return as_lessons(shown)
 
     training = pairs_of(corpus.train for corpus in corpora)
     if not any(pair.relation for pair in training):
@@ -147,7 +162,12 @@ def _fit(
         pairs_of(corpus.dev for corpus in corpora) or training, plan.most // 4 + 1, Random(0)
     )
 
+    sampler, tuning = EpisodeSampler(training, numbers), _tuning(corpora, plan)
+
     def batches(random: Random) -> list[list[_Lesson]]:
+        if episodes := plan.episodes:
+            drawn = (sampler.episode(episodes.ways, random) for _ in range(episodes.each_epoch))
+            return list(map(as_lessons, drawn))
         shown = lessons(training, plan.most, random)
         return by_length(shown, lambda x: len(x[0].ids), plan.schedule.batch_tokens, random)
 
@@ -155,7 +175,7 @@ def _fit(
         plain = (torch.rand(len(classes)) < _PLAIN_DESCRIPTION_SHARE).tolist()
         descriptions = matcher([both[bare] for both, bare in zip(wordings, plain, strict=True)])
         embedded = matcher([tokens for tokens, _ in batch])
-        gold = torch.tensor([number for _, number in batch], device=embedded.device)
+        gold = matcher.body.embedder.send(torch.tensor([number for _, number in batch]))
         return _loss(matcher, embedded, gold, descriptions)
 
     def dev_labels() -> tuple[list[int], list[int]]:
@@ -164,9 +184,14 @@ def _fit(
         return [number for _, number in dev], chosen.where(best > 0, _NONE).tolist()
 
     def dev_score() -> float:
-        return set_f1("", *([{number} - {_NONE} for number in side] for side in dev_labels())).value
+        learnt = set_f1("", *([{number} - {_NONE} for number in side] for side in dev_labels()))
+        return (learnt.value + tuning.best_shift(matcher)[0]) / 2 if tuning else learnt.value
 
     fit(matcher, batches, loss, dev_score, plan.schedule, job, identity=(plan, corpora))
+    if tuning:
+        f1, shift = tuning.best_shift(matcher)
+        matcher.novelty = Novelty(learnt=tuple(classes), shift=shift)
+        job.report(f"New relations: F1 {f1:.4f} on dev, with their log odds raised by {shift}.")
     names = {number: name or "none" for name, number in numbers.items()}
     gold, found = ([names[number] for number in side] for side in dev_labels())
     write_confusion(gold, found, job.output)
@@ -188,18 +213,23 @@ def _loss(matcher: Matcher, embedded: Tensor, gold: Tensor, descriptions: Tensor
     return total
 
 
-def _few_shot(
-    matcher: Matcher, corpora: Sequence[Splits], plan: RelationsRecipe, data: str
-) -> list[Score]:
+def _held_out(corpora: Sequence[Splits], plan: RelationsRecipe) -> FewShot | None:
     if not plan.held_out:
-        return []
+        return None
     supply = [e for corpus in corpora for e in corpus.train if _has(e, plan.held_out)]
     tested = [e for c in corpora for e in chain(c.dev, c.test) if _has(e, plan.held_out)]
-    defined = {name: definition_of(name, plan.descriptions[name], supply) for name in plan.held_out}
-    offered, asked = (
-        labelled_pairs(some, defined, plan.network.words) for some in (supply, tested)
-    )
-    return report_few_shot(matcher, defined, offered, asked, data)
+    described = {name: plan.descriptions[name] for name in plan.held_out}
+    return FewShot(described, supply, tested, plan.network.words)
+
+
+def _tuning(corpora: Sequence[Splits], plan: RelationsRecipe) -> FewShot | None:
+    """On texts of the train and dev splits that are neither learnt from nor tested."""
+    if not plan.tuned_on:
+        return None
+    texts = (example for corpus in corpora for example in chain(corpus.train, corpus.dev))
+    spare = [e for e in texts if _has(e, plan.tuned_on) and not _has(e, plan.held_out)]
+    described = {name: plan.descriptions[name] for name in plan.tuned_on}
+    return FewShot(described, spare[::2], spare[1::2], plan.network.words)
 
 
 def _end_to_end(

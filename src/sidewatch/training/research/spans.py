@@ -1,13 +1,14 @@
 """Score a tagger's spans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
 from sidewatch.errors import SidewatchError
 from sidewatch.files.spreadsheets import write_csv
-from sidewatch.models.research.passages import Span
+from sidewatch.models.research.pairs import Typed
+from sidewatch.models.research.passages import Span, opening
 from sidewatch.models.research.tagger import Tagger, log_odds
 from sidewatch.models.tagging import OUTSIDE
 from sidewatch.records import Entity
@@ -31,6 +32,24 @@ def entity_f1(
     return set_f1("entity F1", gold, given)
 
 
+def new_word_f1(
+    examples: Sequence[Example], found: Sequence[Sequence[Entity]], taught: Sequence[Example]
+) -> Score:
+    """Of the entities, marked or found, with a word that no text of `taught` has."""
+    known = {word for example in taught for word in opening(example.text.lower()).strings()}
+
+    def new(text: str, spans: Iterable[Typed]) -> set[tuple[int, int, str]]:
+        return {
+            (span.start, span.end, span.type)
+            for span in spans
+            if not known.issuperset(opening(text[span.start : span.end].lower()).strings())
+        }
+
+    gold = [new(example.text, example.entities or ()) for example in examples]
+    given = [new(example.text, its) for example, its in zip(examples, found, strict=True)]
+    return set_f1("entity F1 on new words", gold, given)
+
+
 def calibrate(tagger: Tagger, examples: Sequence[Example]) -> None:
     """Platt scaling, so that of the entities scored 0.7, seven in ten are exactly right."""
     from sklearn.linear_model import LogisticRegression
@@ -50,7 +69,11 @@ def calibrate(tagger: Tagger, examples: Sequence[Example]) -> None:
 
 
 def report_tagging(
-    tagger: Tagger, examples: Sequence[Example], data: str, folder: Path | None = None
+    tagger: Tagger,
+    examples: Sequence[Example],
+    data: str,
+    folder: Path | None = None,
+    taught: Sequence[Example] = (),
 ) -> list[Score]:
     """Word accuracy comes with what tagging nothing would score, which is most of it."""
     if not examples:
@@ -74,6 +97,7 @@ def report_tagging(
             "word accuracy", [wanted == given for wanted, given in zip(gold, found, strict=True)]
         ),
         share("word accuracy of tagging nothing", [tag == OUTSIDE for tag in gold]),
+        *([new_word_f1(examples, entities, taught)] if taught else []),
     ]
     return [replace(score, data=data) for score in scores]
 

@@ -6,6 +6,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 import torch
+from msgspec import field
 from msgspec.structs import replace
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,15 +16,15 @@ from sidewatch.errors import SidewatchError
 from sidewatch.models.batching import by_length
 from sidewatch.models.research.architecture import Architecture, Count, Lookup, Share, Table
 from sidewatch.models.research.elmo import ElmoEmbedder
-from sidewatch.models.research.embedder import Tokens, within
+from sidewatch.models.research.embedder import Tokens
 from sidewatch.models.research.passages import passages
 from sidewatch.models.research.tagger import KIND, Tagger, TaggerConfig, open_tagger, tagger_bundle
-from sidewatch.settings import Settings
+from sidewatch.settings import Positive, Settings
 from sidewatch.training.crf import Crf
-from sidewatch.training.examples import Example
+from sidewatch.training.examples import Example, Mention
 from sidewatch.training.recipe import Job, Schedule, parse_recipe
 from sidewatch.training.research import building
-from sidewatch.training.research.corpora import Splits, gather, read_labelled
+from sidewatch.training.research.corpora import Splits, gather, read_labelled, sampled
 from sidewatch.training.research.language_model import Pretraining, pretrain
 from sidewatch.training.research.spans import (
     calibrate,
@@ -40,6 +41,12 @@ class TaggerRecipe(Table, frozen=True, kw_only=True):
     network: Architecture | None = None
     start: str | None = None
     """A tagger to go on from, in place of `network`."""
+    embedder_from: str | None = None
+    """A tagger of other types, whose embedder to start from."""
+    teacher: str | None = None
+    """A stronger tagger of the same types, which marks the `unlabelled` texts for this one."""
+    unlabelled: dict[str, Positive] = field(default_factory=dict)
+    """The most texts to take from each corpus."""
     add_lstm_units: Count = 0
     crf: bool = True
     floor: Share = 0.4
@@ -64,9 +71,9 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     splits = gather(plan.corpus, job, plan.schedule.seed, plan.test_share)
     splits = splits.each(lambda part: _marked(part, plan.one_type))
     tagger = fit_tagger(plan, splits, job)
-    scores = report_tagging(tagger, splits.dev, "dev", job.output)
+    scores = report_tagging(tagger, splits.dev, "dev", job.output, splits.train)
     if splits.test:
-        scores += report_tagging(tagger, splits.test, "test", job.output)
+        scores += report_tagging(tagger, splits.test, "test", job.output, splits.train)
     return building.finish(tagger, tagger.config, KIND, scores, job)
 
 
@@ -91,22 +98,27 @@ def fit_tagger(plan: TaggerRecipe, splits: Splits, job: Job) -> Tagger:
     if plan.start:
         building.start_from(tagger_bundle(plan.start), tagger)
         crf.learned.data = tagger.transitions * (crf.legal == 0) * (tagger.transitions > -100)
+    elif plan.embedder_from:
+        building.start_from(tagger_bundle(plan.embedder_from), tagger, "body.embedder.")
     else:
         building.seed_concepts(tagger.body, (example.text for example in splits.train))
-    if isinstance(embedder := tagger.body.embedder, ElmoEmbedder):
-        if not plan.start:
-            pretrain(tagger.body, plan.pretraining, job)
+    embedder, withheld = tagger.body.embedder, [*splits.dev, *splits.test]
+    if isinstance(embedder, ElmoEmbedder):
+        if not plan.start and not plan.embedder_from:
+            pretrain(tagger.body, plan.pretraining, withheld, job)
         embedder.language.requires_grad_(False)
 
     def loss(batch: Sequence[_Lesson]) -> Tensor:
         inputs = [lesson.tokens for lesson in batch]
-        emissions, lengths = tagger(inputs).float(), tagger.body.embedder.lengths(inputs)
-        tags = pad_sequence([lesson.tags for lesson in batch], batch_first=True).to(device)
-        real = within(lengths)
+        emissions, lengths = tagger(inputs).float(), embedder.lengths(inputs)
+        rows = [lesson.tags for lesson in batch]
+        tags = embedder.send(pad_sequence(rows, batch_first=True, padding_value=building.NO_LABEL))
         # Under a CRF too, since this is what makes a word's own scores a confidence.
-        value = functional.cross_entropy(emissions[real], tags[real])
+        value = functional.cross_entropy(emissions.flatten(0, 1), tags.flatten())
         if plan.crf:
-            allowed = functional.one_hot(tags, emissions.shape[2]).bool()
+            allowed = tags.clamp(min=0)[:, :, None] == torch.arange(
+                emissions.shape[2], device=device
+            )
             value = value + crf(emissions, allowed, lengths).sum() / lengths.sum()
         return value
 
@@ -115,7 +127,7 @@ def fit_tagger(plan: TaggerRecipe, splits: Splits, job: Job) -> Tagger:
         return entity_f1(splits.dev, tagger.entities([e.text for e in splits.dev])).value
 
     network = nn.ModuleDict({"tagger": tagger, "crf": crf})
-    batches = _batches(tagger, splits.train, plan)
+    batches = _batches(tagger, splits.train, _marked_by_teacher(plan, tagger, withheld, job), plan)
     fit(network, batches, loss, dev_score, plan.schedule, job, identity=(plan, splits))
     calibrate(tagger, splits.dev)
     return tagger
@@ -147,13 +159,32 @@ def _config(plan: TaggerRecipe, examples: Sequence[Example]) -> TaggerConfig:
     )
 
 
+def _marked_by_teacher(
+    plan: TaggerRecipe, student: Tagger, withheld: Sequence[Example], job: Job
+) -> list[Example]:
+    if not plan.teacher:
+        return []
+    teacher = open_tagger(plan.teacher, Settings(device=job.device))
+    if other := set(teacher.config.types) - set(student.config.types):
+        raise SidewatchError(f"The teacher finds '{min(other)}', which the labels do not have.")
+    texts = sampled(plan.unlabelled, job, Random(plan.schedule.seed), withheld)
+    return [
+        Example(text, entities=tuple(Mention(e.start, e.end, e.type) for e in found))
+        for text, found in zip(texts, teacher.entities(texts), strict=True)
+    ]
+
+
 def _batches(
-    tagger: Tagger, examples: Sequence[Example], plan: TaggerRecipe
+    tagger: Tagger, examples: Sequence[Example], guessed: Sequence[Example], plan: TaggerRecipe
 ) -> Callable[[Random], list[list[_Lesson]]]:
+    """An epoch shows every example, and about as much again of what a teacher has `guessed`."""
     unchanged = [] if plan.swap else _lessons(tagger, examples)
+    guesses = _lessons(tagger, guessed)
+    share = sum(len(e.text) for e in examples) / max(sum(len(e.text) for e in guessed), 1)
 
     def epoch(random: Random) -> list[list[_Lesson]]:
         lessons = unchanged or _lessons(tagger, swap_mentions(examples, plan.swap, random))
+        lessons = [*lessons, *(guess for guess in guesses if random.random() < share)]
         return by_length(lessons, lambda x: len(x.tokens.ids), plan.schedule.batch_tokens, random)
 
     return epoch
