@@ -1,21 +1,61 @@
 """A back end maps token ids to each token's outputs, and knows nothing of what they mean."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from sidewatch.errors import SidewatchError, needs_extra
-from sidewatch.models.devices import choose_device
+from sidewatch.models.batching import Integers
 from sidewatch.models.encoder_shape import Shape
+from sidewatch.models.gpu_sharing import run_on
 from sidewatch.models.tagging import Floats
 from sidewatch.settings import Device
 
-Backend = Callable[[Sequence[Sequence[int]]], list[Floats]]
+Array = Any
+"""A numpy array on the processor, or a torch tensor on a GPU."""
 
 
-def open_backend(graph: Path, shape: Shape, device: Device) -> Backend:
-    if choose_device(device) == "cpu":
+class Backend:
+    """`score` leaves its result on the device, where `arrays` and the other methods work on it."""
+
+    arrays: ModuleType = np
+
+    def __call__(self, texts: Sequence[Sequence[int]]) -> list[Floats]:
+        """The `[token, output]` scores of each text."""
+        if not texts:
+            return []
+        lengths = np.array([len(tokens) for tokens in texts])
+        scores = self.score(np.fromiter(chain.from_iterable(texts), np.int32), lengths)
+        return np.split(self.fetch(scores), lengths.cumsum()[:-1])
+
+    def score(self, tokens: Integers, lengths: Integers) -> Array:
+        """From texts of these lengths, laid end to end, to `[token, output]`."""
+        raise NotImplementedError
+
+    def sums(self, rows: Array, lengths: Integers) -> Array:
+        """Add up each text's rows."""
+        return np.add.reduceat(rows, lengths.cumsum() - lengths)
+
+    def put(self, values: Integers) -> Array:
+        return values
+
+    def fetch(self, values: Array) -> Any:
+        return values
+
+
+def open_backend(
+    graph: Path, shape: Shape, device: Device
+) -> Callable[[Sequence[Sequence[int]]], list[Floats]]:
+    return run_on(device, backend_here, graph, shape)
+
+
+def backend_here(device: Device, graph: Path, shape: Shape) -> Backend:
+    """In this process."""
+    if device == "cpu":
         return OnnxBackend(graph)
     with needs_extra("train"):
         from sidewatch.models.torch_backend import TorchBackend
@@ -23,7 +63,7 @@ def open_backend(graph: Path, shape: Shape, device: Device) -> Backend:
     return TorchBackend.from_graph(graph, shape, "cuda")
 
 
-class OnnxBackend:
+class OnnxBackend(Backend):
     """int8 on one thread, one text a call.
 
     Activations are scaled to int8 call by call, so in a batch a text's result would depend on its
@@ -41,6 +81,7 @@ class OnnxBackend:
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise SidewatchError(f"{graph} is damaged. Copy it again.") from error
 
-    def __call__(self, texts: Sequence[Sequence[int]]) -> list[Floats]:
+    def score(self, tokens: Integers, lengths: Integers) -> Floats:
         run = self._session.run
-        return [run(["scores"], {"tokens": np.array([ids], np.int32)})[0][0] for ids in texts]
+        texts = np.split(tokens[None], lengths.cumsum()[:-1], axis=1)
+        return np.concatenate([run(["scores"], {"tokens": text})[0][0] for text in texts])

@@ -3,29 +3,47 @@
 from collections.abc import Callable, Sequence
 from itertools import chain
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Item = TypeVar("Item")
+Integers = NDArray[np.signedinteger[Any]]
 
 
 def by_length(
     items: Sequence[Item], length: Callable[[Item], int], tokens: int, random: Random | None = None
 ) -> list[list[Item]]:
     """Batches of items about as long, of at most `tokens` when padded. `random` shuffles them."""
-    batches: list[list[Item]] = []
-    longest = 0
-    blurred = sorted(items, key=lambda item: length(item) + (random.uniform(0, 2) if random else 0))
-    for item in blurred:
-        longest = max(longest, length(item))
-        if not batches or (len(batches[-1]) + 1) * longest > tokens:
-            batches.append([])
-        batches[-1].append(item)
+    lengths = np.array([length(item) for item in items])
+    blur = [random.uniform(0, 2) for _ in items] if random else 0
+    groups = groups_by_length(lengths, tokens, np.argsort(lengths + blur, kind="stable"))
+    batches = [[items[index] for index in group.tolist()] for group in groups]
     if random:
         random.shuffle(batches)
     return batches
+
+
+def groups_by_length(
+    lengths: Integers, tokens: int, order: Integers | None = None
+) -> list[Integers]:
+    """Indices, taken in `order` or shortest first, in groups of at most `tokens` when padded."""
+    order = np.argsort(lengths, kind="stable") if order is None else order
+    longest = np.maximum.accumulate(lengths[order])
+    groups: list[Integers] = []
+    while len(order):
+        ahead = longest[:tokens]
+        count = max(int((ahead * np.arange(1, len(ahead) + 1) <= tokens).sum()), 1)
+        groups.append(order[:count])
+        order, longest = order[count:], longest[count:]
+    return groups
+
+
+def ranges(starts: Integers, lengths: Integers) -> Integers:
+    """`range(start, start + length)` for each, end to end."""
+    result: Integers = np.repeat(starts - lengths.cumsum() + lengths, lengths)
+    return result + np.arange(len(result))
 
 
 def padded(rows: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:

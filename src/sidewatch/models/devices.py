@@ -10,8 +10,7 @@ from sidewatch.settings import Device
 
 
 def choose_device(wanted: Device) -> Literal["cpu", "cuda"]:
-    """Importing torch takes seconds, so `auto` asks it only where NVIDIA's driver is installed."""
-    if wanted == "cpu" or (wanted == "auto" and not (_has_driver() and find_spec("torch"))):
+    if not may_have_gpu(wanted):
         return "cpu"
     with needs_extra("train"):
         import torch
@@ -20,6 +19,11 @@ def choose_device(wanted: Device) -> Literal["cpu", "cuda"]:
     if wanted == "cuda":
         raise SidewatchError("torch finds no CUDA GPU on this machine. Use --device cpu.")
     return "cpu"
+
+
+def may_have_gpu(wanted: Device) -> bool:
+    """Importing torch takes seconds, so `auto` asks it only where NVIDIA's driver is installed."""
+    return wanted == "cuda" or (wanted == "auto" and _has_driver() and bool(find_spec("torch")))
 
 
 def _has_driver() -> bool:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sidewatch.models.batching import Integers
+
 Floats = NDArray[np.float32]
 OUTSIDE = 0
 FORBIDDEN = -1e4
@@ -48,32 +50,36 @@ def legal_transitions(type_count: int) -> Floats:
 
 
 def best_paths(emissions: Sequence[Floats], transitions: Floats) -> list[list[int]]:
-    """Viterbi's path through each text's `[word, tag]` scores.
+    """Viterbi's path through each text's `[word, tag]` scores."""
+    lengths = np.array([len(scores) for scores in emissions], np.intp)
+    if not lengths.any():
+        return [[] for _ in emissions]
+    tags = best_tags(np.concatenate(emissions), lengths, transitions[-1], transitions[:-1])
+    return [path.tolist() for path in np.split(tags, lengths.cumsum()[:-1])]
+
+
+def best_tags(emissions: Floats, lengths: Integers, first: Floats, between: Floats) -> Integers:
+    """Viterbi's paths through texts laid end to end. `first` scores the tag that each begins with.
 
     All texts step together, longest first, which is many times faster than one by one and gives
     the same paths.
     """
-    lengths = np.array([len(scores) for scores in emissions], np.intp)
-    if not lengths.any():
-        return [[] for _ in emissions]
     ends = lengths.cumsum()
     order = np.argsort(-lengths, kind="stable")
     firsts = (ends - lengths)[order]
     unfinished = np.searchsorted(-lengths[order], -np.arange(lengths.max())).tolist()
 
-    best = np.concatenate(emissions)
-    best[firsts[: unfinished[0]]] += transitions[-1]
-    between = transitions[:-1]
+    best = emissions.copy()
+    best[firsts[: unfinished[0]]] += first
     for step, count in enumerate(unfinished[1:], 1):
         rows = firsts[:count] + step
         best[rows] += (best[rows - 1].T[:, :, None] + between[:, None, :]).max(axis=0)
 
-    tags = best.argmax(axis=1)
+    tags: Integers = best.argmax(axis=1)
     for step in range(len(unfinished) - 1, 0, -1):
         rows = firsts[: unfinished[step]] + step
         tags[rows - 1] = (best[rows - 1] + between.T[tags[rows]]).argmax(axis=1)
-    flat = tags.tolist()
-    return [flat[end - length : end] for end, length in zip(ends, lengths, strict=True)]
+    return tags
 
 
 def spans_of(path: Sequence[int]) -> list[WordSpan]:

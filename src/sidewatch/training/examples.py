@@ -3,6 +3,7 @@
 import gzip
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from sidewatch.errors import SidewatchError, needs_utf8
+from sidewatch.records import Criterion, Situation
 
 EITHER = "|"
 """Joins the values that a partial label leaves open, as in `symptom|disease`."""
@@ -25,6 +27,9 @@ class Mention(Struct, frozen=True, omit_defaults=True):
     concept: str | None = None
     concept_name: str | None = None
     spans: tuple[tuple[int, int], ...] = ()
+    serious: Criterion | None = None
+    """Of an adverse effect."""
+    on_stopping: bool = False
 
 
 class Link(Struct, frozen=True):
@@ -46,24 +51,41 @@ class Example(Struct, frozen=True, omit_defaults=True):
     relations: tuple[Link, ...] | None = None
     unmarked: tuple[str, ...] = ()
     """Entity types that may occur in the text without being marked."""
+    situations: tuple[Situation, ...] | None = None
+    """Labels that give these, if only as none, also say which effects came on stopping."""
 
     def __post_init__(self) -> None:
         entities = self.entities or ()
         if not all(0 <= entity.start < entity.end <= len(self.text) for entity in entities):
             raise ValueError("an entity's offsets lie outside the text")
-        ends = (end for link in self.relations or () for end in (link.head, link.tail))
+        ends = [end for link in self.relations or () for end in (link.head, link.tail)]
+        ends += (one.drug for one in self.situations or () if one.drug is not None)
         if not all(0 <= end < len(entities) for end in ends):
-            raise ValueError("a relation names an entity that is not there")
+            raise ValueError("a relation or a situation names an entity that is not there")
 
 
 def to_example(row: Any) -> Example:
     """From a corpus's row, or from a line of `sidewatch analyze` that someone has corrected."""
     if isinstance(row, dict):
         row = row | {key: str(row[key]) for key in ("id", "label") if row.get(key) is not None}
-        for link in row["relations"] if isinstance(row.get("relations"), list) else ():
-            if isinstance(link, dict) and "drug" in link:
-                link.update(head=link["drug"], tail=link.get("condition"))
+        with suppress(TypeError, LookupError, AttributeError):  # The conversion says what is wrong.
+            _as_labels(row)
     return msgspec.convert(row, Example, strict=False)
+
+
+def _as_labels(row: dict[str, Any]) -> None:
+    """Labels name a relation's ends alike, qualify the effect, and have context in their text."""
+    for link in row.get("relations") or ():
+        if "drug" in link:
+            link.update(head=link["drug"], tail=link.get("condition"))
+        qualities = {key: link[key] for key in ("serious", "on_stopping") if link.get(key)}
+        row["entities"][link["tail"]].update(qualities)
+    for about in [one for one in row.get("entities") or () if one.get("from_context")][:1]:
+        title = f"{about['name']}: "
+        row["text"] = title + row["text"]
+        for entity in row["entities"]:
+            entity.update(start=entity["start"] + len(title), end=entity["end"] + len(title))
+        about.update(start=0, end=len(about["name"]), text=about["name"])
 
 
 def read_examples(path: Path) -> list[Example]:

@@ -93,7 +93,8 @@ def fit(
         if all(result.dev_score >= earlier.dev_score for earlier in progress.history):
             checkpoint.keep_as_best()
         progress = Progress(run, [*progress.history, result])
-        checkpoint.save(progress)
+        if not _finished(progress, schedule):
+            checkpoint.save(progress)
         job.report(f"Epoch {epoch + 1}: loss {result.loss:.4f}, dev score {result.dev_score:.4f}")
         if time_left() <= 0:
             job.report(f"Stopped at the time limit, in epoch {epoch + 1} of {schedule.epochs}.")

@@ -30,6 +30,7 @@ def test_a_line_needs_only_text_and_comes_back_with_every_key(cli):
         "name": "semaglutide",
         "negated": False,
         "score": 1,
+        "from_context": False,
     }
     assert effect["concept"] == "symptom:nausea"
     assert [(r["type"], r["drug"], r["condition"]) for r in found["relations"]] == [

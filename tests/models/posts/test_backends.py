@@ -10,10 +10,11 @@ from sidewatch.errors import SidewatchError
 from sidewatch.models.backends import OnnxBackend
 from sidewatch.models.bundle import open_bundle
 from sidewatch.models.devices import choose_device
+from sidewatch.models.loading import load_model
 from sidewatch.models.posts import layout
 from sidewatch.models.posts.model import PostModel
+from sidewatch.models.posts.scores import Scorer, Summariser, open_encoder
 from sidewatch.settings import Settings
-from sidewatch.text.vocabulary import load_vocabulary
 
 torch = pytest.importorskip("torch")
 
@@ -47,11 +48,12 @@ def decisions(analysis):
 
 
 @pytest.mark.parametrize(("precision", "step"), [(torch.float32, 1), (torch.float16, 3)])
-def test_torch_and_onnx_runtime_decide_alike(model, texts, precision, step):
-    bundle = open_bundle("default")
-    shape = bundle.config(layout.Config).shape
-    backend = TorchBackend.from_graph(bundle.folder / layout.GRAPH, shape, "cpu", precision)
-    other = PostModel(bundle, backend, load_vocabulary(Settings()))
+def test_torch_and_onnx_runtime_decide_alike(texts, precision, step):
+    model, bundle = load_model(Settings(model="default", device="cpu")), open_bundle("default")
+    config = bundle.config(layout.Config)
+    backend = TorchBackend.from_graph(bundle.folder / layout.GRAPH, config.shape, "cpu", precision)
+    scorer = Scorer(open_encoder(bundle), Summariser(backend), config)
+    other = PostModel(scorer, None, "", Settings(device="cpu"))
     posts = texts[::step]
 
     same = [

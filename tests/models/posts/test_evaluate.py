@@ -61,7 +61,7 @@ def test_a_blank_is_unlabelled_and_not_a_no(tmp_path):
         ("a.jsonl", '{"text": "café", "adr": true}', "not UTF-8"),
         ("a.jsonl.gz", '{"text": "hi", "adr": true}', "cut off or damaged"),
         ("a.txt", "P0 | café", "not UTF-8"),
-        ("a.txt", "P1 | so [dizzy|S^1]", "line 1: a relation names a drug"),
+        ("a.txt", "P1 | so [dizzy|S^1]", "line 1: a relation or a situation names a drug"),
     ],
 )
 def test_bad_labels_are_refused_with_their_place(tmp_path, name, content, cause):

@@ -1,12 +1,12 @@
 import json
 import math
+from itertools import product
 
 import pytest
 
 from sidewatch.errors import SidewatchError
-from sidewatch.models.bundle import open_bundle
 from sidewatch.models.loading import load_model
-from sidewatch.models.posts.model import open_reader
+from sidewatch.models.posts.reading import read
 from sidewatch.settings import Settings
 from sidewatch.training.examples import Example, Mention
 from sidewatch.training.posts import sources
@@ -89,7 +89,7 @@ def test_a_teacher_labels_new_posts_for_a_smaller_model(labels, tmp_path):
 
     changes = [
         *SMALL,
-        f"teacher={teacher}",
+        f"teacher=['{teacher}', '{teacher}']",
         "variants=30",
         "joined=5",
         "keep_start=0.5",
@@ -97,7 +97,7 @@ def test_a_teacher_labels_new_posts_for_a_smaller_model(labels, tmp_path):
     ]
     train([labels], output=tmp_path / "pupil", changes=changes, report=said.append)
 
-    assert said[0].startswith("Training on 92 posts")
+    assert said[0].startswith("Training on 149 posts")  # 57 twice, 5 joined and 30 variants
     pupil = load_model(Settings(model=str(tmp_path / "pupil")))
     assert pupil.analyze(["Ozempic gave me nausea"])[0].adr is not None
 
@@ -121,7 +121,7 @@ def test_a_misspelt_recipe_key_is_refused(labels, tmp_path):
 def test_a_type_that_a_corpus_does_not_mark_teaches_nothing():
     complete = parse_line("P0 | [Zoloft|D] nausea")
     partial = Example(complete.text, entities=(Mention(0, 6, "drug"),), unmarked=("symptom",))
-    reading = open_reader(open_bundle("default")).read(complete.text)
+    reading = read(complete.text)
     says_symptom = torch.zeros(1, 2, 11)
     says_symptom[0, 0, 1] = says_symptom[0, 1, 3] = 20
 
@@ -133,13 +133,15 @@ def test_a_type_that_a_corpus_does_not_mark_teaches_nothing():
     assert math.isclose(loss(complete), 20, abs_tol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["teacher-start", "teacher", "student", "default"])
+@pytest.mark.parametrize("name", ["teacher", "accurate"])
 def test_the_shipped_recipes_train_on_no_held_out_post(shared, tmp_path, name):
     corpora, recipe = shared / "corpora", load_recipe(name)
     del recipe["task"]
     material = gather(parse_recipe(recipe, Plan), Job(output=tmp_path, corpora=corpora))
     held_out = [
-        post for split in ("dev", "test") for post in sources.model_labelled(corpora, split)
+        post
+        for split, labels in product(("dev", "test"), sources.LABEL_SETS)
+        for post in sources.model_labelled(corpora, split, labels)
     ]
     used = material.labelled + material.unlabelled
 

@@ -2,9 +2,6 @@
 
 import os
 import pickle
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Future
@@ -13,6 +10,7 @@ from typing import Any, TypeVar
 from more_itertools import spy
 
 from sidewatch.errors import SidewatchError
+from sidewatch.processes import follow_parent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -92,16 +90,8 @@ def _shared_out(
 
 
 def _start(make_worker: bytes, parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
     global _work
-
-    def exit_when_orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_when_orphaned, daemon=True).start()
+    follow_parent(parent)
     _work = pickle.loads(make_worker)()  # Only now, since its imports take a while.
 
 

@@ -1,9 +1,14 @@
 """What the network's outputs mean, and what a bundle holds besides the network."""
 
+from typing import get_args
+
+import numpy as np
 from msgspec import Struct
 
+from sidewatch.models.batching import Integers
 from sidewatch.models.encoder_shape import Shape
 from sidewatch.models.tagging import tag_count
+from sidewatch.records import Criterion, SituationType
 
 KIND = "posts"
 GRAPH = "model.onnx"
@@ -12,8 +17,12 @@ TOKENIZER = "tokenizer.json"
 TYPES = ("drug", "symptom", "disease", "test", "treatment")
 CONDITIONS = ("symptom", "disease")
 RELATIONS = ("adverse_effect", "indication")
-QUESTIONS = ("adr", "serious", "personal", "figurative")
-"""Asked of the whole post. `figurative` is asked only of posts that are not personal."""
+CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
+SITUATIONS: tuple[SituationType, ...] = get_args(SituationType)
+BASIC_QUESTIONS = ("adr", "serious", "personal", "figurative")
+"""`figurative` is asked only of posts that are not personal."""
+QUESTIONS = (*BASIC_QUESTIONS, *SITUATIONS)
+"""Asked of the whole post."""
 
 PAIR_WIDTH = 16
 GAP_CLASSES = 13
@@ -24,17 +33,34 @@ NEGATION = TAGS.stop
 # A relation's score is the product of a drug's vector and a condition's, plus a term for their gap.
 AS_DRUG = slice(NEGATION + 1, NEGATION + 1 + len(RELATIONS) * PAIR_WIDTH)
 AS_CONDITION = slice(AS_DRUG.stop, AS_DRUG.stop + len(RELATIONS) * PAIR_WIDTH)
+# A network may end after the basic questions, as those of 0.1.0 do, and then says no to the rest.
+BASIC_OUTPUTS = AS_CONDITION.stop + 2 * len(BASIC_QUESTIONS)
+ON_STOPPING = BASIC_OUTPUTS + 2 * len(SITUATIONS)
+SERIOUS = ON_STOPPING + 1
+IN_SITUATION = slice(SERIOUS + 1, SERIOUS + 1 + len(SITUATIONS))
+"""Of a drug: whether each situation is its."""
+CRITERION = slice(IN_SITUATION.stop, IN_SITUATION.stop + len(CRITERIA))
+OUTPUTS = CRITERION.stop
+
+FLAGS = [NEGATION, *range(ON_STOPPING, IN_SITUATION.stop)]
+"""The yes-or-no outputs of an entity's first word."""
 # A window's answer to a question is its tokens' votes, weighted by the softmax of their weights.
-VOTES = slice(AS_CONDITION.stop, AS_CONDITION.stop + len(QUESTIONS))
-WEIGHTS = slice(VOTES.stop, VOTES.stop + len(QUESTIONS))
-OUTPUTS = WEIGHTS.stop
+VOTES = [
+    *range(AS_CONDITION.stop, AS_CONDITION.stop + len(BASIC_QUESTIONS)),
+    *range(BASIC_OUTPUTS, BASIC_OUTPUTS + len(SITUATIONS)),
+]
+WEIGHTS = [*range(VOTES[len(BASIC_QUESTIONS) - 1] + 1, BASIC_OUTPUTS)]
+WEIGHTS += range(VOTES[-1] + 1, ON_STOPPING)
+
+NO = -20.0
+"""The logit of an output that a network lacks."""
 
 
-def gap_class(drug_word: int, condition_word: int) -> int:
-    """Which side of the drug the condition lies on, and how far, in doublings."""
-    middle = GAP_CLASSES // 2
-    size = min(abs(condition_word - drug_word).bit_length(), middle)
-    return middle + (size if condition_word > drug_word else -size)
+def gap_classes(drug_words: Integers, condition_words: Integers) -> Integers:
+    """Which side of the drug each condition lies on, and how far, in doublings."""
+    middle, gaps = GAP_CLASSES // 2, condition_words - drug_words
+    classes: Integers = middle + np.sign(gaps) * np.minimum(np.frexp(gaps)[1], middle)
+    return classes
 
 
 class Decision(Struct, frozen=True):
@@ -50,4 +76,4 @@ class Config(Struct, frozen=True, kw_only=True):
     transitions: list[list[float]]
     gap_scores: list[list[float]]
     decisions: dict[str, Decision]
-    """One for each of `QUESTIONS`."""
+    """By the name of the question."""

@@ -1,137 +1,155 @@
-"""Turn the network's scores into what a post says."""
+"""Turn the networks' scores into what a post says."""
 
 import hashlib
-import math
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import compress, islice
+from typing import NamedTuple
 
-from tokenizers import Tokenizer
+import numpy as np
+from more_itertools import sliced
 
-from sidewatch.models.backends import Backend, open_backend
 from sidewatch.models.bundle import Bundle
+from sidewatch.models.gpu_sharing import device_in_use
 from sidewatch.models.linking import Linker
-from sidewatch.models.linking.makers import means_the_maker
-from sidewatch.models.posts import layout
+from sidewatch.models.posts import context, harm, layout
+from sidewatch.models.posts.entities import Found, Input, find_entities
 from sidewatch.models.posts.pairing import candidate_pairs, choose_relations
-from sidewatch.models.posts.reading import Reader, Reading
-from sidewatch.models.posts.scores import Scorer, Scores, sigmoid
-from sidewatch.models.tagging import WordSpan
-from sidewatch.records import Analysis, Entity, Relation, Voice
+from sidewatch.models.posts.reading import read
+from sidewatch.models.posts.scores import Scorer, Scores, open_scorer, sigmoid
+from sidewatch.records import Analysis, Relation, Situation, Voice
 from sidewatch.settings import Settings
 from sidewatch.text import cleaning
-from sidewatch.text.vocabulary import Vocabulary, load_vocabulary
+from sidewatch.text.vocabulary import load_vocabulary
 
-DECODER_VERSION = 1
+DECODER_VERSION = 2
 """Part of the analyser's version: raise it when the same scores would be read differently."""
+ON_GPU = "~gpu"
+"""Ends the version on a GPU, where the same model gives results that differ by rounding."""
 
-_POSTS_AT_ONCE = 512
+_POSTS_AT_ONCE = {"cpu": 512, "cuda": 4096}
+_BASIC = len(layout.BASIC_QUESTIONS)
+
+
+class SecondReading(NamedTuple):
+    """A slower network, and the chances from which a post is passed on to it."""
+
+    scorer: Scorer
+    reaction: float
+    situation: float
+    negation: float
 
 
 def load(bundle: Bundle, settings: Settings) -> "PostModel":
-    shape = bundle.config(layout.Config).shape
-    backend = open_backend(bundle.folder / layout.GRAPH, shape, settings.device)
-    return PostModel(bundle, backend, load_vocabulary(settings))
-
-
-def open_reader(bundle: Bundle) -> Reader:
-    tokenizer = Tokenizer.from_file(str(bundle.folder / layout.TOKENIZER))
-    return Reader(tokenizer, bundle.config(layout.Config).shape.positions)
+    return PostModel(open_scorer(bundle, settings.device), None, bundle.manifest.digest, settings)
 
 
 class PostModel:
-    def __init__(self, bundle: Bundle, backend: Backend, vocabulary: Vocabulary) -> None:
-        config = bundle.config(layout.Config)
-        self._reader = open_reader(bundle)
-        self._scorer = Scorer(backend, config)
-        self._decisions = [config.decisions[question] for question in layout.QUESTIONS]
-        self._linker = Linker(vocabulary)
-        parts = (cleaning.VERSION, DECODER_VERSION, vocabulary.version, self._linker.version)
-        self.version = hashlib.sha256(repr((bundle.manifest.digest, parts)).encode()).hexdigest()[
-            :12
-        ]
+    def __init__(
+        self, first: Scorer, second: SecondReading | None, digest: str, settings: Settings
+    ) -> None:
+        vocabulary, device = load_vocabulary(settings), device_in_use(settings.device)
+        self._first, self._second = first, second
+        self._vocabulary = vocabulary
+        self._important = {concept.id for concept in vocabulary.concepts if concept.important}
+        self._linker = Linker(vocabulary, device=device)
+        self._posts_at_once = _POSTS_AT_ONCE[device]
+        parts = digest, cleaning.VERSION, DECODER_VERSION, vocabulary.version, self._linker.version
+        self.version = hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+        self.version += ON_GPU if device == "cuda" else ""
 
     def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:
-        starts = range(0, len(texts), _POSTS_AT_ONCE)
-        groups = (self._analyze(texts[start : start + _POSTS_AT_ONCE]) for start in starts)
-        return list(chain.from_iterable(groups))
+        results: list[Analysis] = []
+        for group in sliced(range(len(texts)), self._posts_at_once):
+            posts = [self._input(texts[at], about[at] if about else None) for at in group]
+            analyses = self._analyze([post for post in posts if post.reading.words])
+            results += (next(analyses) if post.reading.words else _blank(post) for post in posts)
+        return results
 
-    def _analyze(self, texts: Sequence[str]) -> list[Analysis]:
-        readings = list(map(self._reader.read, texts))
-        return list(map(self._interpret, texts, readings, self._scorer.score(readings)))
+    def _input(self, text: str, about: str | None) -> Input:
+        drug = self._vocabulary.by_id.get(about) if about else None
+        return Input(text, drug, read(text, drug.name if drug else None))
 
-    def _interpret(self, text: str, reading: Reading, scores: Scores) -> Analysis:
-        if not reading.words:
-            return Analysis(text, adr=False, adr_score=0.0, voice="general", serious=False)
-        chances = [
-            round(sigmoid(decision.slope * logit + decision.shift), 4)
-            for decision, logit in zip(self._decisions, scores.answers, strict=True)
-        ]
-        adr, serious, personal, figurative = (
-            chance >= decision.threshold
-            for decision, chance in zip(self._decisions, chances, strict=True)
+    def _analyze(self, posts: Sequence[Input]) -> Iterator[Analysis]:
+        if not posts:
+            return iter(())
+        scores = self._first.score([post.reading for post in posts])
+        if not self._second or not (again := self._doubtful(scores, self._second)).any():
+            return self._interpret(posts, self._first, scores)
+        plain, doubtful = (list(compress(posts, some)) for some in (~again, again))
+        second = self._second.scorer
+        analyses = (
+            self._interpret(plain, self._first, scores.of(~again)),
+            self._interpret(doubtful, second, second.score([post.reading for post in doubtful])),
         )
+        return (next(analyses[twice]) for twice in again.tolist())
+
+    def _doubtful(self, scores: Scores, second: SecondReading) -> np.ndarray:
+        chances = self._first.chances(scores)
+        again = (chances[:, 0] >= second.reaction) | (chances[:, _BASIC:] >= second.situation).any(
+            1
+        )
+        again[scores.posts[sigmoid(scores.outputs[:, layout.NEGATION]) >= second.negation]] = True
+        return np.asarray(again)
+
+    def _interpret(
+        self, posts: Sequence[Input], scorer: Scorer, scores: Scores
+    ) -> Iterator[Analysis]:
+        found = find_entities(posts, scores, self._linker)
+        pairs = [candidate_pairs([entity.type for entity in one.entities]) for one in found]
+        ends = [
+            (one.rows[a], one.rows[b])
+            for one, own in zip(found, pairs, strict=True)
+            for a, b in own
+        ]
+        drugs, conditions = np.array(ends, np.intp).reshape(-1, 2).T
+        related = iter(scorer.relations(scores, drugs, conditions).round(4).tolist())
+        chances = scorer.chances(scores).round(4)
+        answers = chances >= [decision.threshold for decision in scorer.decisions]
+        for post, one, own, chance, answer in zip(
+            posts, found, pairs, chances.tolist(), answers.tolist(), strict=True
+        ):
+            relations = own and choose_relations(
+                one.entities, own, islice(related, len(own)), answer[0]
+            )
+            analysis = self._analysis(post.text, one, relations or [], scores, chance, answer)
+            yield context.settled(analysis) if post.about else analysis
+
+    def _analysis(
+        self,
+        text: str,
+        found: Found,
+        relations: list[Relation],
+        scores: Scores,
+        chances: list[float],
+        answers: list[bool],
+    ) -> Analysis:
+        adr, serious, personal, figurative, *happened = answers
         voice: Voice = "figurative" if figurative and not adr else "general"
-        spans, entities = self._entities(text, reading, scores)
+        voice = "personal" if personal else voice
+        situations: tuple[Situation, ...] = ()
+        if adr and relations:
+            relations = harm.qualified(
+                relations,
+                found.entities,
+                scores.outputs[found.rows],
+                serious=serious,
+                important=self._important,
+            )
+        if voice != "figurative" and any(happened):
+            each = zip(layout.SITUATIONS, chances[_BASIC:], happened, strict=True)
+            present = {kind: chance for kind, chance, yes in each if yes}
+            situations = tuple(harm.situations(present, found.entities, scores.outputs[found.rows]))
         return Analysis(
             text,
             adr=adr,
             adr_score=chances[0],
-            voice="personal" if personal else voice,
-            serious=adr and serious,
-            entities=tuple(entities),
-            relations=self._relations(spans, entities, scores, adr),
+            voice=voice,
+            serious=adr and (serious or any(relation.serious for relation in relations)),
+            entities=tuple(found.entities),
+            relations=tuple(relations),
+            situations=situations,
         )
 
-    def _entities(
-        self, text: str, reading: Reading, scores: Scores
-    ) -> tuple[list[WordSpan], list[Entity]]:
-        spans: list[WordSpan] = []
-        entities: list[Entity] = []
-        for span in scores.spans:
-            if not (place := _without_edge_marks(reading, span)):
-                continue
-            start, end = reading.view.to_original(*place)
-            if entities and start < entities[-1].end:
-                continue  # Both lie in one rewrite, such as a run of emoji.
-            kind = layout.TYPES[span.kind]
-            phrase = reading.view.text[slice(*place)]
-            concept = None if means_the_maker(phrase, text) else self._linker.link(phrase, kind)
-            first_word = scores.words[span.start].tolist()
-            spans.append(span)
-            entities.append(
-                Entity(
-                    start,
-                    end,
-                    text[start:end],
-                    concept.type if concept else kind,
-                    concept.id if concept else None,
-                    concept.name if concept else None,
-                    negated=first_word[layout.NEGATION] > 0,
-                    score=_chance_of_entity(first_word[layout.TAGS]),
-                )
-            )
-        return spans, entities
 
-    def _relations(
-        self, spans: list[WordSpan], entities: list[Entity], scores: Scores, adr: bool
-    ) -> tuple[Relation, ...]:
-        if not (pairs := candidate_pairs([entity.type for entity in entities])):
-            return ()
-        logits = self._scorer.relations(scores.words, [(spans[a], spans[b]) for a, b in pairs])
-        return choose_relations(entities, pairs, logits.tolist(), adr)
-
-
-def _without_edge_marks(reading: Reading, span: WordSpan) -> tuple[int, int] | None:
-    """Where the span lies in the view, less a leading '#' or a trailing comma and the like."""
-    first, stop = span.start, span.end
-    while first < stop and not reading.words[first].lstrip()[0].isalnum():
-        first += 1
-    while first < stop and reading.words[stop - 1][-1] in ".,;:!?#/-(\"'":
-        stop -= 1
-    return reading.span(first, stop) if first < stop else None
-
-
-def _chance_of_entity(tag_logits: list[float]) -> float:
-    peak = max(tag_logits)
-    weights = [math.exp(logit - peak) for logit in tag_logits]
-    return round(1 - weights[0] / sum(weights), 4)
+def _blank(post: Input) -> Analysis:
+    return Analysis(post.text, adr=False, adr_score=0.0, voice="general", serious=False)

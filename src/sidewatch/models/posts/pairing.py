@@ -4,56 +4,62 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from sidewatch.models.posts.layout import CONDITIONS
-from sidewatch.models.posts.scores import sigmoid
 from sidewatch.records import Entity, Relation
 
 _DRUGS_EACH_SIDE = 6
-_LIKELY = 0.4
-_PLAUSIBLE = 0.05
+# Chosen on dev posts. A wrong pair misleads an analyst more than a missed one.
+_LIKELY_EFFECT = 0.5
+_LIKELY_INDICATION = 0.4
+_BEST_OF_A_REACTION = 0.3
 _CLEAR_LEAD = 0.05
 
 
 def candidate_pairs(types: Sequence[str]) -> list[tuple[int, int]]:
-    """Each condition with the drugs around it, as indices into a post's entity types."""
+    """Each condition with the drugs around it and the first, as indices into a post's types."""
     drugs = [index for index, kind in enumerate(types) if kind == "drug"]
     pairs = []
-    for condition, kind in enumerate(types):
+    for condition, kind in enumerate(types if drugs else ()):
         if kind in CONDITIONS:
             after = bisect_left(drugs, condition)
-            near = drugs[max(after - _DRUGS_EACH_SIDE, 0) : after + _DRUGS_EACH_SIDE]
-            pairs += [(drug, condition) for drug in near]
+            near = drugs[max(after - _DRUGS_EACH_SIDE, 1) : after + _DRUGS_EACH_SIDE]
+            pairs += [(drug, condition) for drug in (drugs[0], *near)]
     return pairs
 
 
 def choose_relations(
     entities: Sequence[Entity],
     pairs: Sequence[tuple[int, int]],
-    logits: Iterable[Sequence[float]],
+    chances: Iterable[Sequence[float]],
     adr: bool,
-) -> tuple[Relation, ...]:
+) -> list[Relation]:
     chosen: list[Relation] = []
     doubtful: list[Relation] = []
-    for (drug, condition), (effect, indication) in zip(pairs, logits, strict=True):
+    for (drug, condition), (effect, indication) in zip(pairs, chances, strict=True):
         could_harm = adr and not (entities[drug].negated or entities[condition].negated)
-        if could_harm and (effect >= indication or sigmoid(indication) < _LIKELY):
-            relation = Relation("adverse_effect", drug, condition, round(sigmoid(effect), 4))
-            (chosen if relation.score >= _LIKELY else doubtful).append(relation)
-        elif sigmoid(indication) >= _LIKELY:
-            chosen.append(Relation("indication", drug, condition, round(sigmoid(indication), 4)))
+        if could_harm and (effect >= indication or indication < _LIKELY_INDICATION):
+            if effect >= _BEST_OF_A_REACTION:
+                relation = Relation("adverse_effect", drug, condition, effect)
+                (chosen if effect >= _LIKELY_EFFECT else doubtful).append(relation)
+        elif indication >= _LIKELY_INDICATION and not entities[drug].from_context:
+            chosen.append(Relation("indication", drug, condition, indication))
 
     # The post reports a reaction, so its likeliest pair is probably that reaction.
     if doubtful and not any(relation.type == "adverse_effect" for relation in chosen):
-        best = max(doubtful, key=lambda relation: relation.score)
-        chosen += [best] if best.score >= _PLAUSIBLE else []
-
-    chosen = _without_crossed(chosen)
+        chosen.append(max(doubtful, key=lambda relation: relation.score))
+    if len(chosen) < 2:
+        return chosen
 
     # A drug that is named twice relates to a condition once, by its likelier mention.
     distinct = {
-        (entities[r.drug].concept or entities[r.drug].text.lower(), r.condition): r
-        for r in sorted(chosen, key=lambda relation: relation.score)
+        (identity(entities[r.drug]), r.condition): r
+        for r in sorted(_without_crossed(chosen), key=lambda relation: relation.score)
     }
-    return tuple(sorted(distinct.values(), key=lambda r: (r.condition, r.drug)))
+    return sorted(distinct.values(), key=lambda r: (r.condition, r.drug))
+
+
+def identity(entity: Entity) -> str:
+    """The same for two mentions of one thing."""
+    return entity.concept or entity.text.lower()
 
 
 def _without_crossed(relations: Sequence[Relation]) -> list[Relation]:

@@ -1,60 +1,164 @@
-"""Run the network over posts, and gather its outputs by post and by word."""
+"""Run a network over a batch of posts, and find its answers and entities. All is whole arrays."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from tokenizers import Tokenizer
 
-from sidewatch.models.backends import Backend
+from sidewatch.models.backends import Backend, backend_here
+from sidewatch.models.batching import Integers, ranges
+from sidewatch.models.bundle import Bundle
+from sidewatch.models.encoder_shape import Shape
+from sidewatch.models.gpu_sharing import run_on
 from sidewatch.models.posts import layout
-from sidewatch.models.posts.reading import Reading
-from sidewatch.models.tagging import Floats, WordSpan, best_paths, spans_of
+from sidewatch.models.posts.reading import Reading, TokenEncoder, Tokens
+from sidewatch.models.tagging import OUTSIDE, Floats, best_tags
+from sidewatch.settings import Device
+
+# A word whose best entity tag is this far behind "outside" is outside, whatever its neighbours.
+_HOPELESS = 6.0
+_LARGEST_WEIGHT = 40.0  # Its exponential, times a vote, still fits a float32.
 
 
-@dataclass(frozen=True, slots=True)
-class Scores:
-    """Logits: `answers` to the questions, and the outputs of each of the `words`."""
+class Summary(NamedTuple):
+    """All that has to leave the device: about a tenth of the network's outputs."""
 
-    answers: list[float]
-    words: Floats
-    path: list[int]
-    spans: list[WordSpan]
+    answers: Floats
+    """Logits, `[window, question]`."""
+    words: Integers
+    """Those that may be in an entity, by their place in the batch."""
+    outputs: Floats
+    """Of those words."""
+
+
+class Summariser:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def __call__(self, tokens: Tokens) -> Summary:
+        backend, xp = self._backend, self._backend.arrays
+        scores = backend.score(tokens.ids, tokens.window_lengths)
+        if lacking := layout.OUTPUTS - scores.shape[1]:
+            filler = xp.full(
+                (len(scores), lacking), layout.NO, dtype=xp.float32, device=scores.device
+            )
+            scores = xp.concatenate([scores, filler], 1)
+
+        weights = xp.exp(xp.clip(scores[:, layout.WEIGHTS], -_LARGEST_WEIGHT, _LARGEST_WEIGHT))
+        votes = backend.sums(weights * scores[:, layout.VOTES], tokens.window_lengths)
+        answers = votes / backend.sums(weights, tokens.window_lengths)
+
+        rows = backend.put(tokens.rows)
+        tags = scores[:, layout.TAGS][rows]
+        wanted = backend.fetch(xp.amax(tags[:, 1:], 1) > tags[:, OUTSIDE] - _HOPELESS)
+        wanted[ranges(_first_words(tokens), tokens.titles)] = True
+        words = np.flatnonzero(wanted)
+        outputs = scores[rows[backend.put(words)]]
+        return Summary(backend.fetch(answers), words, backend.fetch(outputs))
+
+
+class Scores(NamedTuple):
+    """Of a batch. Each of the other arrays has a row for each entity, in the order of the posts."""
+
+    answers: Floats
+    """Logits, `[post, question]`."""
+    posts: Integers
+    starts: Integers
+    """Its first word, counted within its post."""
+    ends: Integers
+    kinds: Integers
+    outputs: Floats
+    """Of its first word."""
+
+    def of(self, chosen: np.ndarray) -> "Scores":
+        """Only of the posts for which `chosen` is true."""
+        kept, numbers = chosen[self.posts], chosen.cumsum() - 1
+        rest = (values[kept] for values in (self.starts, self.ends, self.kinds, self.outputs))
+        return Scores(self.answers[chosen], numbers[self.posts[kept]], *rest)
 
 
 class Scorer:
-    def __init__(self, backend: Backend, config: layout.Config) -> None:
-        self._backend = backend
-        self._transitions = np.array(config.transitions, np.float32)
+    def __init__(
+        self, encode: TokenEncoder, summarise: Callable[[Tokens], Summary], config: layout.Config
+    ) -> None:
+        self._encode, self._summarise = encode, summarise
+        self._transitions = np.array(config.transitions, np.float32)[:-1]
         self._gap_scores = np.array(config.gap_scores, np.float32)
+        self.decisions = [
+            config.decisions.get(name, layout.Decision()) for name in layout.QUESTIONS
+        ]
 
-    def score(self, readings: Sequence[Reading]) -> list[Scores]:
-        outputs = iter(self._backend([tokens for post in readings for tokens in post.inputs]))
-        answers, words = [], []
-        for reading in readings:
-            parts = list(islice(outputs, len(reading.inputs)))
-            # What any part of a long post says, the post says.
-            answers.append([max(column) for column in zip(*map(_answers, parts), strict=True)])
-            words.append(np.concatenate(parts)[reading.rows])
-        paths = best_paths([scores[:, layout.TAGS] for scores in words], self._transitions)
-        return list(map(Scores, answers, words, paths, map(spans_of, paths)))
+    def score(self, readings: Sequence[Reading]) -> Scores:
+        """There is at least one reading, and each has a word."""
+        tokens = self._encode(readings)
+        by_window, words, outputs = self._summarise(tokens)
+        # What any part of a long post says, the post says.
+        answers = np.maximum.reduceat(by_window, tokens.windows.cumsum() - tokens.windows)
 
-    def relations(self, words: Floats, pairs: Sequence[tuple[WordSpan, WordSpan]]) -> Floats:
-        """Logits `[pair, relation]` for pairs of a drug and a condition."""
-        drugs = words[[drug.start for drug, _ in pairs], layout.AS_DRUG]
-        conditions = words[[condition.start for _, condition in pairs], layout.AS_CONDITION]
-        gaps = [layout.gap_class(drug.start, condition.start) for drug, condition in pairs]
-        products: Floats = (drugs * conditions).reshape(len(pairs), -1, layout.PAIR_WIDTH).sum(2)
-        return products + self._gap_scores[gaps]
+        first_words = _first_words(tokens)
+        posts = np.searchsorted(first_words, words, "right") - 1
+        words = words - first_words[posts]
+        titles = tokens.titles[posts]
+        follows = np.zeros(len(words), bool)
+        follows[1:] = (np.diff(words) == 1) & (np.diff(posts) == 0)
+        tags = self._best_tags(outputs[:, layout.TAGS], follows & (words != titles))
+        # The title is a drug, whatever the network thinks, and its last word is the colon.
+        tags[words < titles] = OUTSIDE
+        tags[(words == 0) & (titles > 0)] = 1 + 2 * layout.TYPES.index("drug")
+
+        goes_on = (tags != OUTSIDE) & (tags % 2 == 0)
+        begins, stops = np.flatnonzero(tags % 2), np.append(np.flatnonzero(~goes_on), len(tags))
+        lengths = stops[np.searchsorted(stops, begins, "right")] - begins
+        starts = words[begins]
+        kinds = tags[begins] // 2
+        return Scores(answers, posts[begins], starts, starts + lengths, kinds, outputs[begins])
+
+    def chances(self, scores: Scores) -> Floats:
+        """The calibrated answers, `[post, question]`."""
+        slopes, shifts = np.array([(one.slope, one.shift) for one in self.decisions]).T
+        return sigmoid(scores.answers * slopes + shifts)
+
+    def relations(self, scores: Scores, drugs: Integers, conditions: Integers) -> Floats:
+        """Chances, `[pair, relation]`, for pairs of the batch's entities."""
+        outputs, starts = scores.outputs, scores.starts
+        products = outputs[drugs, layout.AS_DRUG] * outputs[conditions, layout.AS_CONDITION]
+        logits = products.reshape(-1, len(layout.RELATIONS), layout.PAIR_WIDTH).sum(2)
+        return sigmoid(
+            logits + self._gap_scores[layout.gap_classes(starts[drugs], starts[conditions])]
+        )
+
+    def _best_tags(self, emissions: Floats, follows: np.ndarray) -> Integers:
+        """Each run of neighbouring words is decoded alone, as if between two outside words."""
+        if not len(emissions):
+            return np.zeros(0, np.intp)
+        bounds = np.append(np.flatnonzero(~follows), len(follows))
+        emissions = emissions.copy()
+        emissions[bounds[1:] - 1] += self._transitions[:, OUTSIDE]
+        return best_tags(emissions, np.diff(bounds), self._transitions[OUTSIDE], self._transitions)
 
 
-def _answers(window: Floats) -> list[float]:
-    weights = window[:, layout.WEIGHTS]
-    weights = np.exp(weights - weights.max(axis=0))
-    answers: list[float] = ((weights * window[:, layout.VOTES]).sum(0) / weights.sum(0)).tolist()
-    return answers
+def open_encoder(bundle: Bundle) -> TokenEncoder:
+    tokenizer = Tokenizer.from_file(str(bundle.folder / layout.TOKENIZER))
+    return TokenEncoder(tokenizer, bundle.config(layout.Config).shape.positions)
 
 
-def sigmoid(logit: float) -> float:
-    return 0.5 + 0.5 * math.tanh(logit / 2)
+def open_scorer(bundle: Bundle, device: Device, encode: TokenEncoder | None = None) -> Scorer:
+    config = bundle.config(layout.Config)
+    summarise = run_on(device, _summariser, bundle.folder / layout.GRAPH, config.shape)
+    return Scorer(encode or open_encoder(bundle), summarise, config)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    chances: Floats = 0.5 + 0.5 * np.tanh(logits.astype(float) / 2)
+    return chances
+
+
+def _summariser(device: Device, graph: Path, shape: Shape) -> Summariser:
+    return Summariser(backend_here(device, graph, shape))
+
+
+def _first_words(tokens: Tokens) -> Integers:
+    starts: Integers = tokens.words.cumsum() - tokens.words
+    return starts

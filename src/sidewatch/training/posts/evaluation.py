@@ -33,7 +33,7 @@ def evaluate(settings: Settings, data: Sequence[Path], split: str) -> list[Score
 
 def score(posts: Sequence[Example], analyses: Sequence[Analysis], name: str) -> list[Score]:
     judged = list(zip(posts, analyses, strict=True))
-    kinds = (_reaction_scores, _voice_scores, _entity_scores, _relation_scores)
+    kinds = (_reaction_scores, _voice_scores, _entity_scores, _relation_scores, _harm_scores)
     return [replace(row, data=name) for kind in kinds for row in kind(judged) if row.support]
 
 
@@ -43,7 +43,15 @@ def _labelled_sets(path: Path, split: str) -> Iterator[tuple[str, list[Example]]
     for source in corpora or [path]:
         yield source.name, sources.read_labels(source, split)
     if len(corpora) == len(CONVENTIONS):
-        yield "model-labelled", sources.model_labelled(path, split)
+        for name in sources.LABEL_SETS:
+            if posts := sources.model_labelled(path, split, name):
+                yield name.replace("model_", "model-"), posts
+        if split != "train":
+            hard, written = (
+                sources.model_labelled(path, split, "hard_passages"),
+                sources.written(split),
+            )
+            yield "hard_passages and written", hard + written
 
 
 def _reaction_scores(judged: Judged) -> Iterator[Score]:
@@ -58,8 +66,40 @@ def _reaction_scores(judged: Judged) -> Iterator[Score]:
         if post.adr is not None and post.voice
     ]
     yield _binary("ADR report F1", reports)
-    serious = [(p.serious, bool(found.serious)) for p, found in judged if p.serious is not None]
+    serious = [(p.serious, _stated_serious(found)) for p, found in judged if p.serious is not None]
     yield _binary("serious F1", serious)
+
+
+def _stated_serious(analysis: Analysis) -> bool:
+    """Labels never give `medically_important`, which follows from an effect's concept."""
+    criteria = {relation.serious for relation in analysis.relations if relation.serious}
+    return bool(analysis.serious) and criteria != {"medically_important"}
+
+
+def _harm_scores(judged: Judged) -> Iterator[Score]:
+    judged = [(post, found) for post, found in judged if post.situations is not None]
+    for kind in layout.SITUATIONS:
+        sides = [
+            [any(s.type == kind for s in one.situations or ()) for one in pair] for pair in judged
+        ]
+        yield _binary(f"{kind} F1", [(gold, found) for gold, found in sides])
+    effects = [
+        (mention, relation)
+        for post, found in judged
+        for mention, relation in product(post.entities or (), found.relations)
+        if relation.type == "adverse_effect"
+        and _overlap(mention, found.entities[relation.condition])
+    ]
+    stated = [
+        (m.serious, r.serious)
+        for m, r in effects
+        if m.serious or r.serious != "medically_important"
+    ]
+    yield _binary("serious effect F1, of effects found", [(bool(a), bool(b)) for a, b in stated])
+    yield share("criterion, accuracy", [a == b for a, b in stated if a and b])
+    yield _binary(
+        "on stopping F1, of effects found", [(m.on_stopping, r.on_stopping) for m, r in effects]
+    )
 
 
 def _voice_scores(judged: Judged) -> Iterator[Score]:

@@ -10,7 +10,7 @@ from sidewatch.files.tables import Row, read_table
 from sidewatch.models.posts import layout
 from sidewatch.records import Voice
 from sidewatch.training.examples import EITHER, Example, read_examples
-from sidewatch.training.posts.notation import parse_marked, read_notation
+from sidewatch.training.posts.notation import parse_marked, parse_situations, read_notation
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls")
 _COLUMNS = {
@@ -18,6 +18,7 @@ _COLUMNS = {
     "adr": ("ade", "is_adr", "label"),
     "voice": (),
     "serious": (),
+    "situations": ("situation",),
 }
 _YES_OR_NO = {
     "": None,
@@ -55,6 +56,8 @@ def yes_or_no(row: Row, column: str) -> bool | None:
 def _from_row(row: Row) -> Example:
     try:
         marked = parse_marked(row["text"])
+        named = row.optional("situations").lower().replace(",", " ").replace(";", " ").split()
+        situations = parse_situations(named, marked.entities or ())
     except ValueError as error:
         raise SidewatchError(f"{row.where}: {error}") from None
     # A text with nothing marked in it is not taken to have no entities.
@@ -63,6 +66,7 @@ def _from_row(row: Row) -> Example:
         adr=yes_or_no(row, "adr"),
         serious=yes_or_no(row, "serious"),
         voice=row.optional("voice") or None,
+        situations=situations,
     )
 
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from sidewatch.models.posts import layout
 from sidewatch.models.posts.pairing import candidate_pairs
 from sidewatch.models.posts.reading import Reading
-from sidewatch.models.posts.scores import Scorer, Scores, sigmoid
 from sidewatch.models.tagging import OUTSIDE, Floats, begin_tag, inside_tag
 from sidewatch.training.examples import EITHER, Example
 
@@ -21,15 +20,17 @@ Pairs = dict[tuple[int, int], list[float]]
 class Lesson:
     words: list[str]
     answers: Floats
-    negated: Floats
+    flags: Floats
+    """`[word, flag]`, for `layout.FLAGS`."""
+    criteria: Floats
+    """`[word, criterion]`: one at the first word of a serious effect, and otherwise zero."""
     pairs: Pairs
     """From the first words of a drug and a condition to the chance of each relation."""
     drugs: list[int]
     """The words that each are a whole drug name."""
-    allowed: NDArray[np.bool_] | None = None
-    """From labels: the tags that each word may have."""
-    tag_logits: Floats | None = None
-    """From a teacher."""
+    allowed: NDArray[np.bool_] | None
+    """The tags that each word may have."""
+    title: int = 0
 
 
 def answers_of(example: Example) -> Floats:
@@ -38,7 +39,9 @@ def answers_of(example: Example) -> Floats:
     known = len(voices) == 1
     personal = "personal" in voices if known or "personal" not in voices else None
     figurative = "figurative" in voices if known and not personal else None
-    return np.array([example.adr, example.serious, personal, figurative], np.float32)
+    present = {situation.type for situation in example.situations or ()}
+    happened = [None if example.situations is None else one in present for one in layout.SITUATIONS]
+    return np.array([example.adr, example.serious, personal, figurative, *happened], np.float32)
 
 
 def from_labels(example: Example, reading: Reading) -> Lesson:
@@ -48,7 +51,8 @@ def from_labels(example: Example, reading: Reading) -> Lesson:
     allowed = np.zeros((count, layout.TAGS.stop), bool)
     allowed[:] = _tags(example.unmarked, begin_tag, inside_tag)
     allowed[:, OUTSIDE] = True
-    negated = np.full(count, np.nan, np.float32)
+    flags = np.full((count, len(layout.FLAGS)), np.nan, np.float32)
+    criteria = np.zeros((count, len(layout.CRITERIA)), np.float32)
     marked = np.zeros(count, bool)
     kept: list[int] = []
     for index in sorted(range(len(entities)), key=lambda i: (places[i][0], -places[i][1])):
@@ -64,7 +68,8 @@ def from_labels(example: Example, reading: Reading) -> Lesson:
             _tags(types, begin_tag),
             _tags(types, inside_tag),
         )
-        negated[first] = entities[index].negated or (np.nan if example.unmarked else 0)
+        flags[first] = _flags_of(example, index)
+        criteria[first] = [entities[index].serious == name for name in layout.CRITERIA]
 
     pairs: Pairs = {}
     if example.relations is not None:
@@ -76,40 +81,31 @@ def from_labels(example: Example, reading: Reading) -> Lesson:
     return Lesson(
         reading.words,
         answers_of(example),
-        negated,
+        flags,
+        criteria,
         pairs,
         [first for first, stop in drugs if stop == first + 1],
         None if example.entities is None else allowed,
     )
 
 
-def with_teacher(lesson: Lesson, scores: Scores, teacher: Scorer) -> Lesson:
-    """The teacher fills in what the labels leave open, and has half the say in the rest."""
-    types = [layout.TYPES[span.kind] for span in scores.spans]
-    spans = [(scores.spans[a], scores.spans[b]) for a, b in candidate_pairs(types)]
-    logits = teacher.relations(scores.words, spans).tolist() if spans else []
-    pairs = {
-        (drug.start, condition.start): list(map(sigmoid, row))
-        for (drug, condition), row in zip(spans, logits, strict=True)
-    }
-    for pair, labelled in lesson.pairs.items():
-        pairs[pair] = np.mean([labelled, pairs.get(pair, labelled)], axis=0).tolist()
-    negated = np.full_like(lesson.negated, np.nan)
-    for span in scores.spans:
-        negated[span.start] = sigmoid(scores.words[span.start, layout.NEGATION])
-    drugs = [
-        span.start
-        for span, kind in zip(scores.spans, types, strict=True)
-        if kind == "drug" and span.end == span.start + 1
-    ]
-    return replace(
-        lesson,
-        answers=_blend(lesson.answers, np.array(list(map(sigmoid, scores.answers)), np.float32)),
-        negated=_blend(lesson.negated, negated),
-        pairs=pairs,
-        drugs=lesson.drugs or drugs,
-        tag_logits=scores.words[:, layout.TAGS].copy(),
-    )
+def _flags_of(example: Example, index: int) -> list[bool | None]:
+    entities = example.entities or ()
+    entity, situations = entities[index], example.situations
+    negated = entity.negated or (None if example.unmarked else False)
+    if entity.type == "drug":
+        # Labels give a situation to one mention of its drug, which says nothing of the others.
+        names = [example.text[one.start : one.end].lower() for one in entities]
+        flags: dict[str, bool | None] = {one.type: False for one in situations or ()}
+        for one in situations or ():
+            if one.drug is not None and names[one.drug] == names[index]:
+                flags[one.type] = one.drug == index or flags[one.type] or None
+        return [negated, None, None, *map(flags.get, layout.SITUATIONS)]
+    complete = situations is not None
+    on_stopping = entity.on_stopping or (False if complete and example.adr else None)
+    said = example.serious is False or any(one.serious for one in entities)
+    serious = bool(entity.serious) if said else None
+    return [negated, on_stopping, serious, *[None] * len(layout.SITUATIONS)]
 
 
 def with_other_drugs(lesson: Lesson, names: Sequence[str], random: Random) -> Lesson:
@@ -133,8 +129,3 @@ def _tags(types: Sequence[str], *makers: Callable[[int], int]) -> NDArray[np.boo
     row = np.zeros(layout.TAGS.stop, bool)
     row[[make(k) for make in makers for k, name in enumerate(layout.TYPES) if name in types]] = True
     return row
-
-
-def _blend(labels: Floats, taught: Floats) -> Floats:
-    mean: Floats = (np.fmin(labels, taught) + np.fmax(labels, taught)) / 2
-    return mean

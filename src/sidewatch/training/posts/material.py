@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -15,10 +16,11 @@ from sidewatch.training.posts.conventions import CONVENTIONS
 from sidewatch.training.posts.plan import Plan
 from sidewatch.training.recipe import Job
 
-WRITTEN, MODEL_LABELLED = "written", "model_labelled"
+WRITTEN = "written"
 
-# The two corpora label only one side of a question, which would skew its calibration.
-_NO_DEV = (WRITTEN, "rhmd", "vaers")
+# Two label only one side of a question, which would skew its calibration. The third has no test
+# split, so its dev split is kept for reporting.
+_NO_DEV = ("rhmd", "vaers", "forum_passages")
 _DEV_SHARE = 0.15
 _FEWEST_POSTS = 10
 _MOST_REPEATS = 5
@@ -42,7 +44,8 @@ def gather(plan: Plan, job: Job) -> Material:
     if {*labelled, *unlabelled} - {WRITTEN}:
         dev = dev or _public_dev(labelled, job)
         corpora = job.corpus("medication_phm").parent
-        held_out += sources.model_labelled(corpora, "dev") + sources.model_labelled(corpora, "test")
+        for name, split in product(sources.LABEL_SETS, ("dev", "test")):
+            held_out += sources.model_labelled(corpora, split, name)
 
     taken = {key for post in held_out for key in _keys(post)} | set(map(_wording, dev))
     own = [post for post in own if _wording(post) not in taken]
@@ -81,9 +84,9 @@ def _public_dev(names: Iterable[str], job: Job) -> list[Example]:
 
 def _labelled_source(name: str, job: Job, split: str = "train") -> list[Example]:
     if name == WRITTEN:
-        return sources.written()
-    if name == MODEL_LABELLED:
-        posts = sources.model_labelled(job.corpus("medication_phm").parent, split)
+        return sources.written(split)
+    if name in sources.LABEL_SETS:
+        posts = sources.model_labelled(job.corpus("medication_phm").parent, split, name)
         return list(map(_with_human_voice, posts))
     return list(filter(_has_labels, sources.read_labels(job.corpus(name), split)))
 
@@ -121,4 +124,5 @@ def _wording(post: Example) -> str:
 
 
 def _has_labels(post: Example) -> bool:
-    return any(label is not None for label in (post.adr, post.voice, post.serious, post.entities))
+    labels = post.adr, post.voice, post.serious, post.entities, post.situations
+    return any(label is not None for label in labels)

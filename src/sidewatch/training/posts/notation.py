@@ -1,15 +1,21 @@
 """The inline notation of docs/labelling.md: `P1 | [sertraline|D] made me [dizzy|S^1]`."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 
 from sidewatch.errors import SidewatchError, needs_utf8
+from sidewatch.models.posts.layout import CRITERIA, SITUATIONS
+from sidewatch.records import Criterion, Situation
 from sidewatch.training.examples import Example, Link, Mention
 
-_LINE = re.compile(r"([PGF])([01])(!?)(?:\t| \| )(.+)")
-_ENTITY = re.compile(r"\[([^\[\]|]+)\|([DSXTR])(-?)((?:[\^=]\d+)*)\]")
+_LINE = re.compile(r"([PGF])([01])(!?)((?: [a-z_]+(?:=\d+)?)*)(?:\t| \| )(.+)")
+_ENTITY = re.compile(
+    rf"\[([^\[\]|]+)\|([DSXTR])(-?)((?:[\^=]\d+)*)(~?)(?:!({'|'.join(CRITERIA)}))?\]"
+)
 _LEFTOVER_TAG = re.compile(r"\|[^\s\[\]]*\]")
 _VOICES = {"P": "personal", "G": "general", "F": "figurative"}
 _TYPES = {"D": "drug", "S": "symptom", "X": "disease", "T": "test", "R": "treatment"}
@@ -32,10 +38,28 @@ def read_notation(path: Path) -> list[Example]:
 def parse_line(line: str) -> Example:
     if not (parts := _LINE.fullmatch(line)):
         raise ValueError("it does not begin with flags such as 'P1 | '")
-    voice, adr, serious, marked = parts.groups()
+    voice, adr, serious, situations, marked = parts.groups()
+    example = parse_marked(marked)
+    entities = example.entities or ()
     return replace(
-        parse_marked(marked), adr=adr == "1", voice=_VOICES[voice], serious=bool(serious)
+        example,
+        adr=adr == "1",
+        voice=_VOICES[voice],
+        serious=bool(serious) or any(entity.serious for entity in entities),
+        situations=parse_situations(situations.split(), entities),
     )
+
+
+def parse_situations(
+    words: Sequence[str], entities: Sequence[Mention]
+) -> tuple[Situation, ...] | None:
+    """From words such as `withdrawal=1`, `misuse` or `none`. With no word, nothing is said."""
+    found = []
+    for name, _, number in (word.partition("=") for word in words if word != "none"):
+        if name not in SITUATIONS:
+            raise ValueError(f"the situation '{name}' is none of {', '.join(SITUATIONS)}")
+        found.append(Situation(name, _drug(number, entities) if number else None))
+    return tuple(found) if words else None
 
 
 def parse_marked(marked: str) -> Example:
@@ -44,17 +68,31 @@ def parse_marked(marked: str) -> Example:
     entities: list[Mention] = []
     wanted: list[tuple[str, str, int]] = []
     for match in _ENTITY.finditer(marked):
-        words, tag, negated, relations = match.groups()
+        words, tag, negated, relations, on_stopping, serious = match.groups()
         text += marked[position : match.start()]
         wanted += [(sign, n, len(entities)) for sign, n in re.findall(r"(\D)(\d+)", relations)]
-        entities.append(Mention(len(text), len(text) + len(words), _TYPES[tag], bool(negated)))
+        entities.append(
+            Mention(
+                len(text),
+                len(text) + len(words),
+                _TYPES[tag],
+                bool(negated),
+                serious=cast(Criterion | None, serious),
+                on_stopping=bool(on_stopping),
+            )
+        )
         text, position = text + words, match.end()
     text += marked[position:]
 
     if leftover := _LEFTOVER_TAG.search(text):
         raise ValueError(f"'{leftover[0]}' is not a tag")
-    drugs = [index for index, entity in enumerate(entities) if entity.type == "drug"]
-    if not all(1 <= int(number) <= len(drugs) for _, number, _ in wanted):
-        raise ValueError("a relation names a drug that is not there")
-    links = (Link(_RELATIONS[sign], drugs[int(number) - 1], at) for sign, number, at in wanted)
+    links = (Link(_RELATIONS[sign], _drug(number, entities), at) for sign, number, at in wanted)
     return Example(text, entities=tuple(entities), relations=tuple(links))
+
+
+def _drug(number: str, entities: Sequence[Mention]) -> int:
+    """The index among the entities of the line's first, second or later drug."""
+    drugs = [index for index, entity in enumerate(entities) if entity.type == "drug"]
+    if not (number.isdecimal() and 1 <= int(number) <= len(drugs)):
+        raise ValueError("a relation or a situation names a drug that is not there")
+    return drugs[int(number) - 1]

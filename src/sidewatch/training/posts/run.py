@@ -3,31 +3,37 @@
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace as changed
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import torch
+from msgspec.structs import replace
 
-from sidewatch.models.backends import OnnxBackend
+from sidewatch.models import cascade
+from sidewatch.models.backends import backend_here
 from sidewatch.models.batching import by_length
-from sidewatch.models.bundle import writing_bundle
+from sidewatch.models.bundle import open_bundle, writing_bundle
+from sidewatch.models.devices import choose_device
 from sidewatch.models.loading import load_model
 from sidewatch.models.posts import layout
-from sidewatch.models.posts.scores import Scorer
+from sidewatch.models.posts.reading import read
+from sidewatch.models.posts.scores import Scorer, Summariser
+from sidewatch.records import Analysis
 from sidewatch.settings import Settings
+from sidewatch.training.cascade import PARTS, write_cascade
 from sidewatch.training.examples import Example
 from sidewatch.training.export import export
 from sidewatch.training.posts.calibration import calibrate
 from sidewatch.training.posts.evaluation import score
+from sidewatch.training.posts.joining import joined
 from sidewatch.training.posts.lessons import Lesson, answers_of, from_labels, with_other_drugs
 from sidewatch.training.posts.material import Material, gather
-from sidewatch.training.posts.network import Network
-from sidewatch.training.posts.plan import Plan, open_post_bundle, starting_network
+from sidewatch.training.posts.network import Network, Taught, windows_of
+from sidewatch.training.posts.plan import Plan, starting_network
 from sidewatch.training.posts.teaching import teach
-from sidewatch.training.posts.variants import joined, variants
 from sidewatch.training.recipe import Job, parse_recipe
 from sidewatch.training.reports import write_confusion, write_metrics
 from sidewatch.training.scoring import Score
@@ -38,39 +44,51 @@ _POSTS_TO_QUANTISE_BY = 100
 
 
 def run(recipe: Mapping[str, Any], job: Job) -> list[Score]:
+    """A run that goes on from a model with the user's labels also scores that model."""
     plan = parse_recipe(recipe, Plan)
     material = gather(plan, job)
-    device = prepare(plan.schedule, job)
-    network = starting_network(plan, [post.text for post in material.labelled]).to(device)
-    lessons = _lessons(material, plan, network, device)
-    job.report(f"Training on {len(lessons):,} posts an epoch, with {len(material.dev):,} held out.")
-    with _keeping(plan.keep_start, network):
-        _fit(network, lessons, material, plan, job)
-    _write_bundle(network, material.dev, job.output)
+    dev, start = material.dev, None if plan.encoder else open_bundle(plan.start)
+    before = score(dev, _analyses(plan.start, dev, job), "before") if start and job.data else []
+    if start and start.manifest.kind == cascade.KIND:
+        for name, part in zip(PARTS, cascade.parts_of(start), strict=True):
+            job.report(f"Training the {name} model.")
+            own = changed(job, output=job.output / name)
+            _train(replace(plan, start=str(part.folder)), material, own)
+        write_cascade(job.output, start.config(cascade.Config).pass_on)
+    else:
+        _train(plan, material, job)
 
-    model = load_model(Settings(model=str(job.output.resolve()), device="cpu"))
-    analyses = model.analyze([post.text for post in material.dev])
-    judged = [
-        (p.adr, a.adr) for p, a in zip(material.dev, analyses, strict=True) if p.adr is not None
-    ]
+    analyses = _analyses(str(job.output.resolve()), dev, job)
+    judged = [(p.adr, a.adr) for p, a in zip(dev, analyses, strict=True) if p.adr is not None]
     gold, found = (["adr" if pair[side] else "no adr" for pair in judged] for side in (0, 1))
     write_confusion(gold, found, job.output)
-    scores = score(material.dev, analyses, "dev")
+    scores = before + score(dev, analyses, "after" if before else "dev")
     write_metrics(scores, job.output)
-    return scores
+    measures = [row.measure for row in scores]
+    return sorted(scores, key=lambda row: measures.index(row.measure))
 
 
-def _lessons(
-    material: Material, plan: Plan, network: Network, device: torch.device
-) -> list[Lesson]:
-    random, posts = Random(plan.schedule.seed), [*material.labelled, *material.unlabelled]
-    posts += variants(material.labelled, plan.variants, random)
-    posts += joined(material.labelled, plan.joined, random)
-    lessons = [from_labels(post, network.reader.read(post.text)) for post in posts]
-    if plan.teacher:
-        texts = [post.text for post in posts]
-        lessons = list(teach(open_post_bundle(plan.teacher), texts, lessons, device))
-    return [lesson for lesson in lessons if lesson.words]
+def _analyses(model: str, posts: Sequence[Example], job: Job) -> list[Analysis]:
+    return load_model(Settings(model=model, device=job.device)).analyze([p.text for p in posts])
+
+
+def _train(plan: Plan, material: Material, job: Job) -> None:
+    device = prepare(plan.schedule, job)
+    network = starting_network(plan, [post.text for post in material.labelled]).to(device)
+    joins = joined(material.labelled, plan.joined, Random(plan.schedule.seed))
+    lessons, taught = _lessons([*material.labelled, *joins]), []
+    if plan.teachers:
+        texts = [post.text for post in (*material.labelled, *material.unlabelled)]
+        taught = teach(plan, texts, network.encode, device)
+    posts = len(lessons) * plan.label_rounds + sum(len(batch.answers) for batch in taught)
+    job.report(f"Training on {posts:,} posts an epoch, with {len(material.dev):,} held out.")
+    with _keeping(plan.keep_start, network):
+        _fit(network, lessons, taught, material, plan, job)
+    _write_bundle(network, material.dev, job)
+
+
+def _lessons(posts: Sequence[Example]) -> list[Lesson]:
+    return [from_labels(post, reading) for post in posts if (reading := read(post.text)).words]
 
 
 @contextmanager
@@ -82,25 +100,33 @@ def _keeping(share: float, network: Network) -> Iterator[None]:
         now.detach().lerp_(then, share)
 
 
-def _fit(network: Network, lessons: list[Lesson], material: Material, plan: Plan, job: Job) -> None:
-    labelled = (lesson for lesson in lessons if lesson.allowed is not None)
-    names = sorted({one.words[at].strip().lower() for one in labelled for at in one.drugs})
-    dev = [from_labels(post, network.reader.read(post.text)) for post in material.dev]
-    dev = [lesson for lesson in dev if lesson.words]
-    budget = plan.schedule.batch_tokens
+def _fit(
+    network: Network,
+    lessons: list[Lesson],
+    taught: list[Taught],
+    material: Material,
+    plan: Plan,
+    job: Job,
+) -> None:
+    names = sorted({one.words[at].strip().lower() for one in lessons for at in one.drugs})
+    dev, budget = _lessons(material.dev), plan.schedule.batch_tokens
 
     def batched(some: Sequence[Lesson], random: Random | None = None) -> list[list[Lesson]]:
-        sized = [(sum(map(len, network.reader.encode(one.words)[0])), one) for one in some]
-        batches = by_length(sized, lambda pair: pair[0], budget, random)
-        return [[lesson for _, lesson in batch] for batch in batches]
+        if not some:
+            return []
+        tokens = network.encode(some)
+        sizes = np.add.reduceat(tokens.window_lengths, tokens.windows.cumsum() - tokens.windows)
+        groups = by_length(range(len(some)), sizes.tolist().__getitem__, budget, random)
+        return [[some[at] for at in group] for group in groups]
 
-    def epoch(random: Random) -> list[list[Lesson]]:
+    def epoch(random: Random) -> list[list[Lesson] | Taught]:
         swap = plan.drug_swap if names else 0
         varied = [
             with_other_drugs(lesson, names, random) if random.random() < swap else lesson
-            for lesson in lessons
+            for lesson in lessons * plan.label_rounds
         ]
-        return batched(varied, random)
+        batches: list[list[Lesson] | Taught] = [*batched(varied, random), *taught]
+        return random.sample(batches, len(batches))
 
     fit(
         network,
@@ -113,21 +139,19 @@ def _fit(network: Network, lessons: list[Lesson], material: Material, plan: Plan
     )
 
 
-def _write_bundle(network: Network, dev: Sequence[Example], folder: Path) -> None:
+def _write_bundle(network: Network, dev: Sequence[Example], job: Job) -> None:
     with TemporaryDirectory() as scratch:
         graph = Path(scratch, layout.GRAPH)
-        sample = (network.reader.read(post.text) for post in dev[:_POSTS_TO_QUANTISE_BY])
-        export(network.scorer, graph, [tokens for post in sample for tokens in post.inputs])
-        # It is the int8 graph that will make the decisions, so that is what is calibrated.
-        scorer = Scorer(OnnxBackend(graph), network.config())
-        judged = [post for post in dev if not np.isnan(answers_of(post)).all()]
-        scores = scorer.score([network.reader.read(post.text) for post in judged])
-        logits, answers = (
-            np.array(rows, np.float32).reshape(-1, len(layout.QUESTIONS))
-            for rows in ([one.answers for one in scores], list(map(answers_of, judged)))
-        )
-        network.decisions = calibrate(logits, answers, network.decisions)
+        sample = [post.text for post in dev[:_POSTS_TO_QUANTISE_BY]]
+        export(network.scorer, graph, windows_of(sample, network.encode))
+        # It is the rounded weights that will make the decisions, so they are what is calibrated.
+        backend = backend_here(choose_device(job.device), graph, network.scorer.shape)
+        scorer = Scorer(network.encode, Summariser(backend), network.config())
+        if judged := [post for post in dev if read(post.text).words]:
+            logits = scorer.score([read(post.text) for post in judged]).answers
+            answers = np.array(list(map(answers_of, judged)))
+            network.decisions = calibrate(logits, answers, network.decisions)
         config = network.config()
-        with writing_bundle(folder, kind=layout.KIND, task="posts", config=config) as staging:
+        with writing_bundle(job.output, kind=layout.KIND, task="posts", config=config) as staging:
             shutil.move(graph, staging)
-            network.reader.tokenizer.save(str(staging / layout.TOKENIZER), pretty=False)
+            network.encode.tokenizer.save(str(staging / layout.TOKENIZER), pretty=False)

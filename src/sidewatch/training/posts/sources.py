@@ -13,6 +13,12 @@ from sidewatch.training.posts.label_files import checked, read_label_file
 from sidewatch.training.posts.notation import read_notation
 
 _DATA = Path(__file__).parents[1] / "data"
+LABEL_SETS = {
+    "model_labelled": "labels",
+    "forum_passages": "labels/forum_passages",
+    "hard_passages": "labels/hard_passages",
+}
+"""Sidewatch's own labels of real posts, by the names that recipes know them by."""
 _SPLITS = ("train", "dev", "test")
 
 
@@ -25,20 +31,23 @@ def read_labels(path: Path, split: str) -> list[Example]:
     return checked(examples, path)
 
 
-def written() -> list[Example]:
+def written(split: str = "train") -> list[Example]:
     """The model-written posts that ship with Sidewatch."""
-    return [post for path in sorted(_DATA.glob("written/*.txt")) for post in read_notation(path)]
+    paths = _DATA.glob("written/*.txt" if split == "train" else f"written/{split}/*.txt")
+    return [post for path in sorted(paths) for post in read_notation(path)]
 
 
-def model_labelled(corpora: Path, split: str) -> list[Example]:
+def model_labelled(corpora: Path, split: str, name: str = "model_labelled") -> list[Example]:
     """Sidewatch ships these labels without their texts, which it finds in `corpora` by id."""
-    examples = []
-    for line in (_DATA / f"labels/{split}.jsonl").read_text(encoding="utf-8").splitlines():
+    path, examples = _DATA / LABEL_SETS[name] / f"{split}.jsonl", []
+    for line in path.read_text(encoding="utf-8").splitlines() if path.exists() else ():
         row = json.loads(line)
-        corpus, corpus_split, _ = row["id"].split("-")
+        corpus, corpus_split = row.get("from") or row["id"].split("-")[:2]
         if not (post := posts_by_id(corpora / corpus, corpus_split).get(row["id"])):
             raise SidewatchError(f"{corpora / corpus} lacks the post {row['id']}")
         text = post.text[slice(*row.get("passage", [None]))]
+        text = " ".join(text.split()) if row.get("collapsed") else text
+        text = f"{row['about']}: {text}" if "about" in row else text
         examples.append(replace(to_example(row | {"text": text}), label=post.label))
     return examples
 
