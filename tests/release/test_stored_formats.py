@@ -58,9 +58,12 @@ def test_a_released_store_opens_whole(release, tmp_path):
 
 def test_the_migrations_make_the_tables_that_the_code_expects(store_url):
     with Store(store_url) as store, store.read() as connection:
-        context = MigrationContext.configure(
-            connection, opts={"version_table": "sidewatch_version"}
-        )
+        options = {
+            "version_table": "sidewatch_version",
+            # The full-text index is each database's own, so the code has no table for it.
+            "include_name": lambda name, *_: not str(name).startswith("literature_search"),
+        }
+        context = MigrationContext.configure(connection, opts=options)
 
         assert compare_metadata(context, metadata) == []
 

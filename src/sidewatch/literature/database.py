@@ -1,11 +1,8 @@
-"""Case reports, what was found in them, and their word index. They stand apart from posts."""
+"""Published case reports and what was found in them. They stand apart from posts."""
 
 import hashlib
-import math
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -25,20 +22,18 @@ from sqlalchemy import (
     select,
 )
 
-from sidewatch.errors import SidewatchError, needs_extra
+from sidewatch.errors import SidewatchError
+from sidewatch.literature import word_index
+from sidewatch.literature.word_index import stems
 from sidewatch.storage.db.bulk import delete_among, insert_rows, select_among
 from sidewatch.storage.db.schema import metadata
 from sidewatch.storage.db.types import Key
-from sidewatch.text.vocabulary import normal_form
 
 Dimension = Literal["age", "sex", "disease"]
 DISEASE = "Disease_disorder"
 UNKNOWN = "unknown"
 _AGE_BANDS = {1: "under 1", 18: "1-17", 45: "18-44", 65: "45-64", 200: "65 and over"}
-_LONGEST_WORD = 60
 _EXCERPT_CHARACTERS = 70
-# BM25's usual constants.
-_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 
 reports = Table(
     "case_reports",
@@ -66,16 +61,6 @@ findings = Table(
     Column("name", Text, nullable=False),
     Column("negated", Boolean, nullable=False),
     Column("score", Double, nullable=False),
-)
-
-# An index of our own stems and ranks alike on both databases, which theirs would not.
-words = Table(
-    "case_words",
-    metadata,
-    Column("word", Text, primary_key=True),
-    Column("report", BigInteger, primary_key=True, index=True),
-    Column("times", Integer, nullable=False),
-    sqlite_with_rowid=False,
 )
 
 
@@ -126,19 +111,19 @@ def known_ids(connection: Connection, dataset: str, analyser: str) -> set[str]:
 
 def save_report(connection: Connection, dataset: str, report: CaseReport) -> None:
     """In place of any with the same text."""
-    key, stems = report_key(dataset, report.text), _stems(report.text)
+    key, found = report_key(dataset, report.text), stems(report.text)
     _delete(connection, [key])
-    row = asdict(report) | {"key": key, "dataset": dataset, "length": len(stems)}
+    row = asdict(report) | {"key": key, "dataset": dataset, "length": len(found)}
     insert_rows(connection, findings, [asdict(f) | {"report": key} for f in report.findings])
     insert_rows(connection, reports, [{column.name: row[column.name] for column in reports.c}])
-    counts = Counter(stems).items()
-    insert_rows(connection, words, [{"word": w, "report": key, "times": n} for w, n in counts])
+    word_index.index_report(connection, key, found)
 
 
 def remove_reports(connection: Connection, dataset: str, ids: Collection[str]) -> int:
     query = select(reports.c.key).where(reports.c.dataset == dataset)
     keys = [key for (key,) in select_among(connection, query, reports.c.id, ids)]
     _delete(connection, keys)
+    word_index.purge(connection)
     return len(keys)
 
 
@@ -154,15 +139,18 @@ def find_case_dataset(connection: Connection, name: str | None) -> str:
 
 
 def search(connection: Connection, dataset: str, query: str, limit: int = 20) -> list[Hit]:
-    """The reports with every word and "quoted phrase" of the query, best first by BM25."""
-    wanted = set(_stems(query))
+    """The reports with every word and "quoted phrase" of the query, best first."""
+    wanted = set(stems(query))
     if not wanted:
         raise SidewatchError("Give a word to search for.")
-    phrases = [f" {' '.join(_stems(part))} " for part in re.split('["“”]', query)[1::2]]
+    phrases = [f" {' '.join(stems(part))} " for part in re.split('["“”]', query)[1::2]]
     hits: list[Hit] = []
-    for key, score in _ranked(connection, dataset, wanted):
+    here = set(connection.scalars(select(reports.c.key).where(reports.c.dataset == dataset)))
+    for key, score in word_index.ranked(connection, wanted):
+        if key not in here:
+            continue
         row = connection.execute(select(reports).where(reports.c.key == key)).one()
-        stemmed = f" {' '.join(_stems(row.text))} " if phrases else ""
+        stemmed = f" {' '.join(stems(row.text))} " if phrases else ""
         if all(phrase in stemmed or phrase.isspace() for phrase in phrases):
             names = select(findings.c.name).where(findings.c.report == key, *_affirmed(DISEASE))
             diseases = "; ".join(
@@ -170,7 +158,7 @@ def search(connection: Connection, dataset: str, query: str, limit: int = 20) ->
             )
             excerpt = _excerpt(row.text, wanted)
             hits.append(
-                Hit(row.id, row.title, row.age, row.sex, diseases, excerpt, round(score, 2))
+                Hit(row.id, row.title, row.age, row.sex, diseases, excerpt, round(score, 4))
             )
         if len(hits) == limit:
             break
@@ -214,49 +202,17 @@ def finding_types(connection: Connection) -> list[str]:
     return sorted(connection.scalars(select(findings.c.type).distinct()))
 
 
-def _ranked(connection: Connection, dataset: str, wanted: set[str]) -> list[tuple[int, float]]:
-    here = reports.c.dataset == dataset
-    total, mean = connection.execute(
-        select(func.count(), func.avg(reports.c.length)).where(here)
-    ).one()
-    postings = select(words.c.report, words.c.times, reports.c.length).where(here)
-    postings = postings.join_from(words, reports, reports.c.key == words.c.report)
-    scores: dict[int, float] | None = None
-    for word in sorted(wanted):
-        rows = connection.execute(postings.where(words.c.word == word)).all()
-        rarity = math.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5))
-        found = {}
-        for key, times, length in rows:
-            if scores is None or key in scores:
-                damping = _SATURATION * (1 + _LENGTH_WEIGHT * (length / float(mean) - 1))
-                gain = rarity * times * (1 + _SATURATION) / (times + damping)
-                found[key] = (scores[key] if scores else 0.0) + gain
-        scores = found
-    return sorted((scores or {}).items(), key=lambda item: (-item[1], item[0]))
-
-
 def _affirmed(entity_type: str) -> tuple[Any, ...]:
     return findings.c.type == entity_type, ~findings.c.negated
 
 
 def _excerpt(text: str, wanted: set[str]) -> str:
-    matches = (word for word in re.finditer(r"\S+", text) if wanted & set(_stems(word[0])))
+    matches = (word for word in re.finditer(r"\S+", text) if wanted & set(stems(word[0])))
     middle = next((word.start() for word in matches), 0)
     start, end = max(middle - _EXCERPT_CHARACTERS, 0), middle + _EXCERPT_CHARACTERS
     return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
 
 
 def _delete(connection: Connection, keys: Sequence[int]) -> None:
-    for column in (words.c.report, findings.c.report, reports.c.key):
+    for column in (word_index.words.c.report, findings.c.report, reports.c.key):
         delete_among(connection, column, keys)
-
-
-def _stems(text: str) -> list[str]:
-    return [_stem(word[:_LONGEST_WORD]) for word in normal_form(text).split()]
-
-
-@lru_cache(100_000)
-def _stem(word: str) -> str:
-    with needs_extra("documents"):
-        import snowballstemmer
-    return str(snowballstemmer.stemmer("english").stemWord(word))

@@ -13,19 +13,13 @@ from msgspec.structs import replace
 from sidewatch.errors import SidewatchError
 from sidewatch.files.grids import table_encoding
 from sidewatch.files.tables import read_table
+from sidewatch.literature.articles import parse_articles
+from sidewatch.literature.document import Document as Document
 
 MOST_CHARACTERS = 5_000_000
 _TEXT_COLUMNS = ("abstract", "report", "note", "body", "narrative", "question", "content")
 _TABLES = (".csv", ".tsv", ".xlsx")
 _IN_FOLDERS = (".pdf", ".txt", ".xml", ".nxml", ".jsonl", *_TABLES)
-
-
-class Document(Struct, frozen=True):
-    id: str
-    text: str
-    title: str = ""
-    pages: tuple[int, ...] = ()
-    """Where in `text` each page of a PDF begins."""
 
 
 class _Line(Struct):
@@ -97,8 +91,6 @@ def _read_file(path: Path, name: str, text_column: str | None) -> Iterator[Docum
                 key = row.optional("id") or f"{name}:{row.line}"
                 yield Document(key, row[column], row.optional("title"))
     elif suffix in (".xml", ".nxml"):
-        from sidewatch.literature.pubmed import parse_articles
-
         yield from parse_articles(path.read_bytes(), str(path))
     elif suffix == ".jsonl":
         yield from _read_lines(path, name)

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from sidewatch.errors import SidewatchError
 from sidewatch.literature import database as cases
+from sidewatch.literature.articles import pubmed_id
 from sidewatch.literature.database import DISEASE, CaseReport, Finding
-from sidewatch.literature.documents import Document
-from sidewatch.literature.pubmed import PubMed, pubmed_id
+from sidewatch.literature.document import Document
+from sidewatch.literature.pubmed import PubMed
 from sidewatch.models.research.tagger import Tagger, open_tagger
 from sidewatch.records import Entity
 from sidewatch.settings import Settings

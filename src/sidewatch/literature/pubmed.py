@@ -1,8 +1,7 @@
-"""Case reports from NCBI's E-utilities, and from the XML that PubMed and PMC export."""
+"""Case reports from NCBI's E-utilities."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import requests
@@ -11,7 +10,8 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
 from sidewatch.errors import SidewatchError
-from sidewatch.literature.documents import Document
+from sidewatch.literature.articles import parse_articles, parse_xml, text_of
+from sidewatch.literature.document import Document
 from sidewatch.settings import Settings
 
 MOST_RESULTS = 9_999
@@ -20,9 +20,13 @@ _IDS_PER_REQUEST = 100
 _TIMEOUT_SECONDS = 120
 # NCBI allows three requests a second, or ten with a key.
 _PAUSE_SECONDS, _PAUSE_SECONDS_WITH_KEY = 0.34, 0.11
-_NOT_PROSE = {"table-wrap", "fig", "ref-list", "supplementary-material"}
-_ABOUT_THE_PATIENT = ("case", "review of systems")
-_ABOUT_OTHER_PATIENTS = ("intro", "background", "discussion", "conclusion", "literature", "review")
+# The parts of eSearch's answer that name what it left out of a query, or searched for loosely.
+_CHANGES = {
+    "ErrorList/PhraseNotFound": "does not know the term",
+    "ErrorList/FieldNotFound": "does not know the field",
+    "WarningList/QuotedPhraseNotFound": "does not know the phrase",
+    "WarningList/PhraseIgnored": "ignores",
+}
 
 
 class PubMed:
@@ -42,10 +46,11 @@ class PubMed:
             raise SidewatchError(f"PubMed gives from 1 to {MOST_RESULTS:,} results for a search.")
         term = f"({query}) AND case reports[pt] AND hasabstract AND english[la]"
         body = self._ask("esearch", term=term, retmax=str(limit), sort="pub_date")
-        result = _parsed(body, "PubMed's answer")
+        result = parse_xml(body, "PubMed's answer")
         if result.tag != "eSearchResult" or result.find("Count") is None:
-            raise SidewatchError(f"PubMed refused the search: {_words(result.find('.//ERROR'))}")
-        return list(map(_words, result.iterfind("IdList/Id"))), int(_words(result.find("Count")))
+            raise SidewatchError(f"PubMed refused the search: {text_of(result.find('.//ERROR'))}")
+        _refuse_if_changed(result)
+        return list(map(text_of, result.iterfind("IdList/Id"))), int(text_of(result.find("Count")))
 
     def fetch(self, ids: Iterable[str]) -> Iterator[Document]:
         for some in chunked(ids, _IDS_PER_REQUEST):
@@ -66,61 +71,15 @@ class PubMed:
         return answer.content
 
 
-def pubmed_id(pmid: str) -> str:
-    return f"PMID:{pmid}"
-
-
-def parse_articles(data: bytes, source: str) -> Iterator[Document]:
-    """A PubMed record gives its abstract, and a PMC article the sections about its patient."""
-    root = _parsed(data, source)
-    if root.tag not in ("PubmedArticleSet", "PubmedArticle", "pmc-articleset", "article"):
-        cause = _words(root.find(".//ERROR")) or "it is not PubMed's or PMC's XML"
-        raise SidewatchError(f"Cannot read {source}: {cause}")
-    for record in root.iter("MedlineCitation"):
-        key, title = pubmed_id(_words(record.find("PMID"))), record.find("Article/ArticleTitle")
-        yield _document(key, title, record.iterfind("Article/Abstract/AbstractText"))
-    for number, article in enumerate(root.iter("article"), 1):
-        pmid = _words(article.find("front/article-meta/article-id[@pub-id-type='pmid']"))
-        _blank_all_but_prose(article)
-        parts = article.findall("front/article-meta/abstract") + article.findall("body")
-        yield _document(
-            pubmed_id(pmid) if pmid else f"{source}:{number}",
-            article.find("front/article-meta/title-group/article-title"),
-            (paragraph for part in parts for paragraph in _paragraphs(part)),
+def _refuse_if_changed(result: Element) -> None:
+    """PubMed runs what is left of a query, which may match every case report that it has."""
+    changes = [
+        f"{change} '{text_of(part)}'"
+        for path, change in _CHANGES.items()
+        for part in result.iterfind(path)
+    ]
+    if changes:
+        raise SidewatchError(
+            f"PubMed {' and '.join(changes)}, and would find unrelated articles. "
+            "Correct that part of the query, or leave it out."
         )
-
-
-def _document(key: str, title: Element | None, paragraphs: Iterable[Element]) -> Document:
-    return Document(key, "\n\n".join(map(_words, [title, *paragraphs])).strip(), _words(title))
-
-
-def _blank_all_but_prose(article: Element) -> None:
-    """A table or a figure may stand within a paragraph, as well as between two."""
-    for element in [element for element in article.iter() if element.tag in _NOT_PROSE]:
-        element.text = " "
-        del element[:]
-
-
-def _paragraphs(section: Element) -> Iterator[Element]:
-    for child in section:
-        if child.tag == "p":
-            yield child
-        elif not _is_about_others(_words(child.find("title")).lower()):
-            yield from _paragraphs(child)
-
-
-def _is_about_others(heading: str) -> bool:
-    if any(word in heading for word in _ABOUT_THE_PATIENT):
-        return False
-    return any(word in heading for word in _ABOUT_OTHER_PATIENTS)
-
-
-def _parsed(data: bytes, source: str) -> Element:
-    try:
-        return ElementTree.fromstring(data)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:  # Or a strange encoding.
-        raise SidewatchError(f"{source} is not sound XML: {error}") from None
-
-
-def _words(element: Element | None) -> str:
-    return "" if element is None else " ".join("".join(element.itertext()).split())

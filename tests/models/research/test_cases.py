@@ -6,7 +6,8 @@ import pytest
 
 from sidewatch.errors import SidewatchError
 from sidewatch.literature import importing as cases
-from sidewatch.literature.pubmed import PubMed, parse_articles
+from sidewatch.literature.articles import parse_articles
+from sidewatch.literature.pubmed import PubMed
 from sidewatch.settings import Settings
 from sidewatch.storage.db.store import Store
 
@@ -108,12 +109,27 @@ def test_pubmed_is_asked_politely_and_only_for_what_is_new(ncbi, run, tmp_path):
     assert (hit["id"], hit["title"], hit["age"]) == ("PMID:3", "A case report.", 6)
 
 
+def changed(level, tag, part):
+    notice = f"<{level}List><{tag}>{part}</{tag}></{level}List>"
+    return 200, f"<eSearchResult><Count>0</Count><IdList/>{notice}</eSearchResult>"
+
+
+def test_a_search_that_merely_finds_nothing_is_no_error(ncbi):
+    ncbi.script.append(changed("Warning", "OutputMessage", "No items found."))
+
+    assert PubMed(ncbi.settings, sleep=lambda _: None).search("fever", 5) == ([], 0)
+
+
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
         ((400, "API key invalid: secret"), "answered 400"),
         ((200, "<eSearchResult><ERROR>Invalid query</ERROR></eSearchResult>"), "Invalid query"),
         ((200, "<eSearchResult><Cou"), "not sound XML"),
+        (changed("Error", "PhraseNotFound", "ozempicc"), "not know the term 'ozempicc'"),
+        (changed("Error", "FieldNotFound", "titel"), "not know the field 'titel'"),
+        (changed("Warning", "QuotedPhraseNotFound", "brain zapz"), "the phrase 'brain zapz'"),
+        (changed("Warning", "PhraseIgnored", "not"), "ignores 'not'"),
     ],
 )
 def test_a_failed_search_names_the_cause_and_not_the_key(ncbi, answer, cause):

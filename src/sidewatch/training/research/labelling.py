@@ -10,7 +10,7 @@ import numpy as np
 from more_itertools import unique_everseen
 
 from sidewatch.errors import SidewatchError
-from sidewatch.literature.documents import Document
+from sidewatch.literature.document import Document
 from sidewatch.models.loading import load_model
 from sidewatch.models.research.classifier import ADR_LABELS, Classifier
 from sidewatch.models.research.tagger import Tagger
