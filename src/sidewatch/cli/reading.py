@@ -21,6 +21,8 @@ layout = together(
     click.option("--time-column", metavar="NAME", help="The same for the time of a post."),
     click.option("--id-column", metavar="NAME", help="The same for its id."),
     click.option("--author-column", metavar="NAME", help="The same for its author."),
+    click.option("--thread-column", metavar="NAME", help="The same for its thread."),
+    click.option("--drug-column", metavar="NAME", help="The same for the drug that it reviews."),
     click.option("--timezone", metavar="ZONE", help="For times that name none.  [default: UTC]"),
     click.option(
         "--day-order",

@@ -32,6 +32,14 @@ _NAMES = {
         is_retweet retweeted_status""",
     "versions": "edit_history_tweet_ids",
     "subreddit": "subreddit",
+    "thread": """thread_id thread conversation_id_str conversation_id link_id submission_id
+        record.reply.root.uri in_reply_to_status_id_str in_reply_to_status_id in_reply_to_id
+        referenced_tweets.replied_to.id reply_to_status_id""",
+    "drug": "about drug_name url_drug_name drug medication medicine medicine_name",
+    "thread_title": "thread_title link_title submission_title topic_title video_title",
+    "community": "community forum forum_name group_name",
+    "country": "country_code country place.country_code geo.country_code",
+    "location": "location user_location author_location tweet_location",
     # Sidewatch's own layout, as `read` and `filter` write it.
     "kind": "kind",
     "notice": "notice",

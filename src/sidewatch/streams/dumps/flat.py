@@ -50,8 +50,26 @@ def flat_event(values: Mapping[str, Any], options: ReadOptions) -> Event:
     first = _TWEET_ID.search(str(get("versions"))) if "versions" in values else None
     if first and first[0] != post_id and post_id.isdecimal():
         post_id, time, edited_at = first[0], twitter.time_of(first[0]), time
-    language = _language(get("language"))
-    return Post(post_id, text, time, author, platform, edited_at, language, _label(get("link")))
+    thread = _identifier(get("thread"))
+    if thread and not post_id.startswith(("t1_", "t3_")):
+        thread = reddit.thread_of(thread)
+    elif not thread and get("subreddit") and get("title") and not get("comment"):
+        thread = post_id
+    return Post(
+        post_id,
+        text,
+        time,
+        author,
+        platform,
+        edited_at,
+        _language(get("language")),
+        _label(get("link")),
+        thread,
+        about=_label(get("drug")) or _label(get("thread_title")) or _label(get("title")),
+        community=_label(get("community")) or reddit.community_of(_label(get("subreddit"))),
+        country=_label(get("country")),
+        location=_label(get("location")),
+    )
 
 
 def _text(values: Mapping[str, Any]) -> str:

@@ -61,6 +61,8 @@ _LAYOUTS = (
     _Layout("author_id", twitter_v2.Tweet),
     _Layout("referenced_tweets", twitter_v2.Tweet),
     _Layout("edit_history_tweet_ids", twitter_v2.Tweet),
+    _Layout("referenced_posts", twitter_v2.Tweet),
+    _Layout("edit_history_post_ids", twitter_v2.Tweet),
     _Layout("time_us", bluesky.JetstreamEvent),
     _Layout("payload", bluesky.JetstreamFrame),
     _Layout("record", bluesky.PostView),

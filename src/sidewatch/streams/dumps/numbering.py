@@ -50,4 +50,6 @@ class _Prefixed(Struct, frozen=True):
         for event in self.part.events(source, options):
             if isinstance(event, Post | Repost | Deletion):
                 event = replace(event, id=self.prefix + event.id)
+            if isinstance(event, Post) and event.thread:
+                event = replace(event, thread=self.prefix + event.thread)
             yield event

@@ -11,6 +11,8 @@ from sidewatch.errors import SidewatchError
 
 DayOrder = Literal["day-first", "month-first"]
 
+_NAMEABLE = "text", "time", "id", "author", "thread", "drug"
+
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
     """A column is given by its name or, in a table without a header, by its number from 1."""
@@ -19,6 +21,9 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     time_column: str | None = None
     id_column: str | None = None
     author_column: str | None = None
+    thread_column: str | None = None
+    drug_column: str | None = None
+    """The drug that a review is about."""
     timezone: str | None = None
     """For times that name no zone. By default they are in UTC."""
     day_order: DayOrder | None = None
@@ -58,9 +63,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
 
     @property
     def named_columns(self) -> dict[str, str]:
-        given = self.text_column, self.time_column, self.id_column, self.author_column
-        columns = zip(("text", "time", "id", "author"), given, strict=True)
-        return {column: str(name) for column, name in columns if name}
+        given = ((column, getattr(self, f"{column}_column")) for column in _NAMEABLE)
+        return {column: str(name) for column, name in given if name}
 
     def includes(self, time: datetime) -> bool:
         return not (self.since and time < self.since) and not (self.until and time >= self.until)

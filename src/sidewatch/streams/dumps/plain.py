@@ -22,7 +22,13 @@ def plain_record(event: Event) -> dict[str, Any]:
                     "author": event.author,
                     "edited_at": event.edited_at,
                     "lang": event.language,
+                    "language": event.language,
                     "link": event.link,
+                    "thread": event.thread,
+                    "about": event.about,
+                    "community": event.community,
+                    "country": event.country,
+                    "location": event.location,
                 }
                 record |= {key: value for key, value in extras.items() if value}
             return record

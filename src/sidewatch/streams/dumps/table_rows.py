@@ -22,7 +22,7 @@ Row = tuple[int, dict[str, str] | None]
 
 # Spreadsheets keep 15 digits of a number, and fill up with zeros.
 _ROUNDED = re.compile(r"\d{15}0{3,}(\.0+)?")
-_ID_COLUMNS = "id", "author"
+_ID_COLUMNS = "id", "author", "thread"
 
 
 class TableRows(Struct, frozen=True):

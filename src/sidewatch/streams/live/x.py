@@ -25,7 +25,9 @@ from sidewatch.streams.platforms.twitter import time_of
 from sidewatch.streams.platforms.twitter_v2 import Tweet
 
 _TWEEPY_HOST = "https://api.twitter.com"
-_FIELDS = "author_id,created_at,edit_history_tweet_ids,lang,note_tweet,referenced_tweets"
+_FIELDS = (
+    "author_id,conversation_id,created_at,edit_history_tweet_ids,lang,note_tweet,referenced_tweets"
+)
 # Search reaches back seven days from each request, and the first step may sit out rate limits.
 _REACH = timedelta(days=7) - timedelta(hours=3)
 _STEP = timedelta(hours=6)

@@ -17,10 +17,19 @@ REPOSTS = "app.bsky.feed.repost"
 _CLOCK_SLACK = timedelta(minutes=10)
 
 
+class _Reference(Struct, gc=False):
+    uri: str | None = None
+
+
+class _Reply(Struct, gc=False):
+    root: _Reference | None = None
+
+
 class Record(Struct, gc=False, rename="camel"):
     text: str | None = None
     created_at: str | None = None
     langs: list[str] | None = None
+    reply: _Reply | None = None
 
     def time(self, received: datetime) -> datetime:
         """The author's device sets the time. It is believed unless it lies in the future."""
@@ -36,7 +45,9 @@ class Record(Struct, gc=False, rename="camel"):
         language = next((lang for lang in langs if lang[:2] == "en"), next(iter(langs), None))
         link = f"https://bsky.app/profile/{did}/post/{uri.rpartition('/')[2]}"
         edited_at = received if edited else None
-        return Post(uri, self.text, self.time(received), did, PLATFORM, edited_at, language, link)
+        thread = (self.reply and self.reply.root and self.reply.root.uri) or uri
+        time = self.time(received)
+        return Post(uri, self.text, time, did, PLATFORM, edited_at, language, link, thread)
 
 
 class Commit(Struct, gc=False):

@@ -44,6 +44,7 @@ class Status(Struct, gc=False):
     url: str | None = None
     visibility: str | None = None
     reblog: _Original | None = None
+    in_reply_to_id: str | int | None = None
 
     def events(self) -> list[Event]:
         status_id, time = str(self.id), exact_time(self.created_at)
@@ -53,12 +54,18 @@ class Status(Struct, gc=False):
             return [Notice()]
         text, author = plain_text(self.content), str(self.account.id)
         edited_at = exact_time(self.edited_at) if self.edited_at else None
-        return [Post(status_id, text, time, author, PLATFORM, edited_at, self.language, self.url)]
+        thread, language = str(self.in_reply_to_id or status_id), self.language
+        return [
+            Post(status_id, text, time, author, PLATFORM, edited_at, language, self.url, thread)
+        ]
 
 
-class _Note(Struct, gc=False):
+class _Note(Struct, gc=False, rename="camel"):
     id: str
     content: str = ""
+    in_reply_to: str | None = None
+    content_map: dict[str, object] | None = None
+    """The content again, under its language."""
 
 
 class Activity(Struct, gc=False):
@@ -77,7 +84,9 @@ class Activity(Struct, gc=False):
         is_public = any(reader.endswith("#Public") for reader in (*self.to, *self.cc))
         if self.type != "Create" or not is_public or isinstance(note, str):
             return [Notice()]
-        return [Post(note.id, plain_text(note.content), time, self.actor, PLATFORM, link=note.id)]
+        text, thread = plain_text(note.content), note.in_reply_to or note.id
+        language = next(iter(note.content_map or ()), None)
+        return [Post(note.id, text, time, self.actor, PLATFORM, None, language, note.id, thread)]
 
 
 class StreamMessage(Struct, gc=False):

@@ -5,6 +5,7 @@ from datetime import datetime
 from sidewatch.records import Post
 from sidewatch.streams.platforms.times import epoch_time
 
+PLATFORM = "twitter"
 REPOST_PREFIX = "RT @"
 
 _SNOWFLAKE_EPOCH_MS = 1_288_834_974_657
@@ -32,11 +33,25 @@ def tweet(
     author: str | int | None,
     language: str | None,
     first_id: str | None = None,
+    thread: str | int | None = None,
+    country: str | None = None,
+    location: str | None = None,
 ) -> Post:
     """An edit has a new id and time, so it is given those of its first version."""
     edited_at = None
+    is_reply = thread and str(thread) != tweet_id
     if first_id and first_id != tweet_id:
         tweet_id, time, edited_at = first_id, time_of(first_id), time
-    link = f"https://x.com/i/status/{tweet_id}"
-    author = str(author) if author else None
-    return Post(tweet_id, unescape(text), time, author, "twitter", edited_at, language, link)
+    return Post(
+        tweet_id,
+        unescape(text),
+        time,
+        str(author) if author else None,
+        PLATFORM,
+        edited_at,
+        language,
+        f"https://x.com/i/status/{tweet_id}",
+        thread=str(thread) if is_reply else tweet_id,
+        country=country or None,
+        location=location or None,
+    )

@@ -20,10 +20,15 @@ class Identified(Struct, gc=False):
 class _User(Identified, gc=False):
     screen_name: str | None = None
     username: str | None = None
+    location: str | None = None
 
     @property
     def identity(self) -> str | None:
         return self.exact_id or self.screen_name or self.username
+
+
+class _Place(Struct, gc=False):
+    country_code: str | None = None
 
 
 class _Extended(Struct, gc=False):
@@ -60,6 +65,10 @@ class Status(_Worded, kw_only=True, gc=False):
     retweeted_status: _Worded | None = None
     edit_history: _EditHistory | None = None
     edit_info: _EditInfo | None = None
+    conversation_id_str: str | None = None
+    in_reply_to_status_id_str: str | None = None
+    in_reply_to_status_id: int | float | str | None = None
+    place: _Place | str | None = None
 
     def events(self) -> list[Event]:
         tweet_id, text, time = self.exact_id, self.whole_text, exact_time(self.created_at)
@@ -72,8 +81,12 @@ class Status(_Worded, kw_only=True, gc=False):
             return [Repost(tweet_id, unescape(text), time)]
         history = self.edit_history or (self.edit_info.edit if self.edit_info else None)
         first_id = history.initial_tweet_id if history else None
-        author = self.user.identity if self.user else None
-        return [tweet(tweet_id, text, time, author, self.lang, first_id)]
+        user = self.user or _User()
+        parent = Identified(self.in_reply_to_status_id_str, self.in_reply_to_status_id).exact_id
+        thread = self.conversation_id_str or parent
+        country = self.place.country_code if isinstance(self.place, _Place) else None
+        context = thread, country, user.location
+        return [tweet(tweet_id, text, time, user.identity, self.lang, first_id, *context)]
 
 
 class _Deleted(Struct, gc=False):
@@ -106,6 +119,10 @@ class _ScrapedText(Struct, gc=False, rename="camel"):
     raw_content: str | None = None
 
 
+class _ScrapedPlace(Struct, gc=False, rename="camel"):
+    country_code: str | None = None
+
+
 class Scraped(_ScrapedText, kw_only=True, gc=False):
     """A tweet from snscrape, whose `content` became `rawContent` in 2022."""
 
@@ -115,6 +132,8 @@ class Scraped(_ScrapedText, kw_only=True, gc=False):
     lang: str | None = None
     rendered_content: str | None = field(default=None, name="renderedContent")
     retweeted: _ScrapedText | None = field(default=None, name="retweetedTweet")
+    conversation: int | float | str | None = field(default=None, name="conversationId")
+    place: _ScrapedPlace | str | None = None
 
     def events(self) -> list[Event]:
         source = self.retweeted or self
@@ -123,8 +142,10 @@ class Scraped(_ScrapedText, kw_only=True, gc=False):
             raise ValueError("it has no text")
         if self.retweeted:
             return [Repost(str(self.id), unescape(text), time)]
-        author = self.user.identity if self.user else None
-        return [tweet(str(self.id), text, time, author, self.lang)]
+        user = self.user or _User()
+        country = self.place.country_code if isinstance(self.place, _ScrapedPlace) else None
+        context = Identified(id=self.conversation).exact_id, country, user.location
+        return [tweet(str(self.id), text, time, user.identity, self.lang, None, *context)]
 
 
 class _Tagged(Struct, gc=False):
@@ -134,6 +155,19 @@ class _Tagged(Struct, gc=False):
     @property
     def number(self) -> str:
         return self.id.rpartition(":")[2]
+
+
+class _Located(Struct, gc=False):
+    name: str | None = field(default=None, name="displayName")
+    twitter_country_code: str | None = None
+
+
+class _Actor(_Tagged, gc=False):
+    location: _Located | None = None
+
+
+class _Parent(Struct, gc=False):
+    link: str = ""
 
 
 class _Body(_Tagged, gc=False):
@@ -150,9 +184,11 @@ class Activity(_Body, kw_only=True, gc=False):
 
     verb: str
     posted: str = field(default="", name="postedTime")
-    actor: _Tagged | None = None
+    actor: _Actor | None = None
     object: _Body | None = None
     twitter_lang: str | None = None
+    parent: _Parent | None = field(default=None, name="inReplyTo")
+    location: _Located | None = None
 
     def events(self) -> list[Event]:
         if self.verb not in ("post", "share"):
@@ -163,5 +199,8 @@ class Activity(_Body, kw_only=True, gc=False):
             raise ValueError("it has no text" if self.id else "it has no id")
         if self.verb == "share":
             return [Repost(self.number, unescape((self.object or self).whole_text or text), time)]
-        author = self.actor.number if self.actor else None
-        return [tweet(self.number, text, time, author, self.twitter_lang)]
+        actor = self.actor or _Actor()
+        thread = self.parent.link.rpartition("/")[2] if self.parent else None
+        country = self.location.twitter_country_code if self.location else None
+        context = thread, country, actor.location.name if actor.location else None
+        return [tweet(self.number, text, time, actor.number, self.twitter_lang, None, *context)]

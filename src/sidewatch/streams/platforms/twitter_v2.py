@@ -1,7 +1,9 @@
-"""Twitter (X) API v2: pages of a search, lines of a stream, and tweets that twarc flattened."""
+"""Twitter (X) API v2: pages of a search, lines of a stream, and tweets that twarc flattened.
 
-from collections.abc import Mapping
-from types import MappingProxyType
+X is renaming "tweet" to "post" in its fields. The stream and search differ, so both are read.
+"""
+
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -14,60 +16,101 @@ class _Note(Struct, gc=False):
     text: str | None = None
 
 
-class _Context(Struct, gc=False):
+class _Referenced(Struct, gc=False):
     """A tweet that another refers to. Unless it was flattened in, it has no text."""
 
     id: str | int
     type: str | None = None
     text: str | None = None
     note_tweet: _Note | None = None
+    note_post: _Note | None = None
 
     @property
     def whole_text(self) -> str | None:
-        return (self.note_tweet.text if self.note_tweet else None) or self.text
+        note = self.note_tweet or self.note_post
+        return (note.text if note else None) or self.text
 
 
 class _Author(Struct, gc=False):
     id: str | int | None = None
+    location: str | None = None
 
 
-class Tweet(_Context, gc=False):
+class _Place(Struct, gc=False):
+    id: str | None = None
+    place_id: str | None = None
+    country_code: str | None = None
+
+
+class Includes(Struct, dict=True):
+    """What the tweets of one response refer to. None of it is counted."""
+
+    tweets: list[_Referenced] = []
+    posts: list[_Referenced] = []
+    users: list[_Author] = []
+    places: list[_Place] = []
+
+    @cached_property
+    def texts(self) -> dict[str | int, str | None]:
+        return {other.id: other.whole_text for other in (*self.tweets, *self.posts)}
+
+    @cached_property
+    def locations(self) -> dict[str | int | None, str | None]:
+        return {user.id: user.location for user in self.users}
+
+    @cached_property
+    def countries(self) -> dict[str | None, str | None]:
+        return {place.id: place.country_code for place in self.places}
+
+
+_NOTHING_INCLUDED = Includes()
+
+
+class Tweet(_Referenced, gc=False):
     created_at: str | int | None = None
     author_id: str | int | None = None
     author: _Author | str | None = None
     lang: str | None = None
-    referenced_tweets: list[_Context] | None = None
+    conversation_id: str | int | None = None
+    geo: _Place | str | None = None
+    referenced_tweets: list[_Referenced] | None = None
+    referenced_posts: list[_Referenced] | None = None
     edit_history_tweet_ids: list[str] | None = None
+    edit_history_post_ids: list[str] | None = None
 
-    def events(self, included: Mapping[str | int, _Context] = MappingProxyType({})) -> list[Event]:
-        tweet_id, text = str(self.id), self.whole_text
+    def events(self, includes: Includes | None = None) -> list[Event]:
+        tweet_id, text, includes = str(self.id), self.whole_text, includes or _NOTHING_INCLUDED
         if text is None:
             raise ValueError("it has no text")
         time = exact_time(self.created_at) if self.created_at else time_of(tweet_id)
-        for other in self.referenced_tweets or ():
-            if other.type == "retweeted":
-                original = included.get(other.id, other).whole_text
+        thread, referenced = self.conversation_id, self.referenced_tweets or self.referenced_posts
+        for other in referenced or ():
+            if other.type in ("retweeted", "reposted"):
+                original = includes.texts.get(other.id) or other.whole_text
                 return [Repost(tweet_id, unescape(original or text), time)]
-        if not self.referenced_tweets and text.startswith(REPOST_PREFIX):
+            if other.type == "replied_to":
+                thread = thread or other.id
+        if not referenced and text.startswith(REPOST_PREFIX):
             return [Repost(tweet_id, unescape(text), time)]
-        first_id = self.edit_history_tweet_ids[0] if self.edit_history_tweet_ids else None
-        author = self.author.id if isinstance(self.author, _Author) else self.author
-        return [tweet(tweet_id, text, time, self.author_id or author, self.lang, first_id)]
+
+        versions = self.edit_history_tweet_ids or self.edit_history_post_ids
+        first_id = versions[0] if versions else None
+        author = self.author if isinstance(self.author, _Author) else _Author(self.author)
+        author_id, country = self.author_id or author.id, None
+        if isinstance(self.geo, _Place):
+            country = self.geo.country_code or includes.countries.get(self.geo.place_id)
+        context = thread, country, author.location or includes.locations.get(author_id)
+        return [tweet(tweet_id, text, time, author_id, self.lang, first_id, *context)]
 
 
-class _Includes(Struct, gc=False):
-    tweets: list[_Context] = []
-
-
-class Page(Struct, gc=False):
-    """One response. The tweets in `includes` are context, and are not counted."""
+class Page(Struct):
+    """One response."""
 
     data: list[Tweet] | Tweet
-    includes: _Includes | None = None
+    includes: Includes | None = None
     meta: dict[str, object] | None = None
     matching_rules: list[object] | None = None
 
     def events(self) -> list[Event]:
-        included = {other.id: other for other in self.includes.tweets} if self.includes else {}
         tweets = self.data if isinstance(self.data, list) else [self.data]
-        return [event for one in tweets for event in one.events(included)]
+        return [event for one in tweets for event in one.events(self.includes)]
