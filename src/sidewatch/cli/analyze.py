@@ -1,7 +1,8 @@
 """`analyze`: what a model makes of each post."""
 
-from collections.abc import Iterator
-from itertools import chain
+import sys
+from collections.abc import Callable, Iterator
+from itertools import chain, starmap
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -43,21 +44,33 @@ def analyze(
 
     read_options = reading.take_read_options(given, text_only=True)
     settings, set_aside = Settings.load(**given), reading.RejectionLog()
+    to_row: Callable[[str, Analysis], Any] = _json_line if output_format == "jsonl" else _as_it_is
     if texts:
-        results = analyze_texts(settings, texts)
+        results: Iterator[Any] = starmap(to_row, analyze_texts(settings, texts))
     else:
         results = analyze_files(
-            settings, files, options=read_options, workers=workers, on_rejection=set_aside
+            settings, files, to_row, options=read_options, workers=workers, on_rejection=set_aside
         )
     _print(counted(results, " posts"), output_format)
     set_aside.close()
 
 
-def _print(results: Iterator["Analysed"], output_format: str) -> None:
+def _json_line(key: str, analysis: "Analysis") -> bytes:
+    import msgspec
+
+    return msgspec.json.encode({"id": key} | msgspec.structs.asdict(analysis)) + b"\n"
+
+
+def _as_it_is(key: str, analysis: "Analysis") -> "Analysed":
+    return key, analysis
+
+
+def _print(results: Iterator[Any], output_format: str) -> None:
     from msgspec.structs import asdict
 
     if output_format == "jsonl":
-        print_rows(({"id": key} | asdict(found) for key, found in results), output_format, ())
+        sys.stdout.buffer.writelines(results)
+        sys.stdout.buffer.flush()
     elif first := next(results, None):
         rows = ({"id": key} | asdict(one) | _in_words(one) for key, one in chain([first], results))
         print_rows(rows, output_format, _columns(first[1], output_format))

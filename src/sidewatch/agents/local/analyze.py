@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from sidewatch.agents.runtime.pool import ordered_map
 from sidewatch.literature.documents import Document, is_document, read_document
+from sidewatch.models.gpu_sharing import one_gpu_owner
 from sidewatch.models.loading import load_model
 from sidewatch.records import Analysis, Post, Rejection, Repost
 from sidewatch.settings import Settings
@@ -14,28 +16,35 @@ from sidewatch.streams.dumps import Chunk, ReadOptions, chunks
 
 Analysed = tuple[str, Analysis]
 """A post's id, and what the model made of it."""
-_Done = tuple[list[Analysed], list[Rejection]]
+Row = TypeVar("Row")
 
 
 def analyze_files(
     settings: Settings,
     paths: Sequence[str | Path],
+    to_row: Callable[[str, Analysis], Row],
     *,
     options: ReadOptions | None = None,
     workers: int | None = None,
     on_rejection: Callable[[Rejection], object] = lambda _: None,
-) -> Iterator[Analysed]:
-    """Nothing is gated or stored, and memory does not grow with the input."""
+) -> Iterator[Row]:
+    """Nothing is gated or stored, and memory does not grow with the input.
+
+    `to_row` gets each post's id and analysis. It runs in the workers, so that this process, which
+    must pass on every result, has little to do for each.
+    """
     options = options or ReadOptions(text_only=True)
     # Listed at once, so that a wrong path is refused before any work is done.
     sources: list[Iterable[Chunk | Document]] = [
         [read_document(path)] if is_document(path) else chunks(path, options)
         for path in map(Path, paths)
     ]
-    for analysed, rejections in ordered_map(partial(_worker, settings), chain(*sources), workers):
-        for rejection in rejections:
-            on_rejection(rejection)
-        yield from analysed
+    make_worker = partial(_worker, settings, to_row)
+    with one_gpu_owner(settings.device):
+        for rows, rejections in ordered_map(make_worker, chain(*sources), workers):
+            for rejection in rejections:
+                on_rejection(rejection)
+            yield from rows
 
 
 def analyze_texts(settings: Settings, texts: Sequence[str]) -> Iterator[Analysed]:
@@ -45,14 +54,16 @@ def analyze_texts(settings: Settings, texts: Sequence[str]) -> Iterator[Analysed
     return ((str(number), analysis) for number, analysis in enumerate(analyses, 1))
 
 
-def _worker(settings: Settings) -> Callable[[Chunk | Document], _Done]:
+def _worker(
+    settings: Settings, to_row: Callable[[str, Analysis], Row]
+) -> Callable[[Chunk | Document], tuple[list[Row], list[Rejection]]]:
     model = load_model(settings)
 
-    def work(part: Chunk | Document) -> _Done:
+    def work(part: Chunk | Document) -> tuple[list[Row], list[Rejection]]:
         events = [part] if isinstance(part, Document) else list(part.events())
         posts = [event for event in events if isinstance(event, Post | Repost | Document)]
         analyses = model.analyze([post.text for post in posts])
-        analysed = [(post.id, analysis) for post, analysis in zip(posts, analyses, strict=True)]
-        return analysed, [event for event in events if isinstance(event, Rejection)]
+        rows = [to_row(post.id, analysis) for post, analysis in zip(posts, analyses, strict=True)]
+        return rows, [event for event in events if isinstance(event, Rejection)]
 
     return work

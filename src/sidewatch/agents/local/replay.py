@@ -20,6 +20,7 @@ from msgspec.structs import asdict
 from sidewatch.agents.local.replay_ledger import Ledger
 from sidewatch.agents.local.replay_worker import Place, Worker
 from sidewatch.agents.runtime.pool import ordered_map
+from sidewatch.models.gpu_sharing import one_gpu_owner
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import Rejection, Tally
@@ -72,9 +73,8 @@ def replay(
     chunks = {file: peekable(file_chunks(file, options)) for file in check(paths, options)}
     for pipe in filter(is_pipe, chunks):
         chunks[pipe].peek()
-    worker = Worker(settings, dataset)
 
-    with worker.store as store:
+    with one_gpu_owner(settings.device), (worker := Worker(settings, dataset)).store as store:
         key_id = worker.screen([]).key_id
         with store.write() as connection:
             claim_dataset(connection, dataset, key_id, live=False)

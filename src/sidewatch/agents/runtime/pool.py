@@ -4,7 +4,7 @@ import os
 import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any, TypeVar
 
 from more_itertools import spy
@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 # Below this, starting processes costs more than they save.
 _ITEMS_WORTH_A_POOL = 4
+# With this many others, they would stand idle while this process did an item itself.
+_WORKERS_WORTH_SERVING = 6
 _QUEUED_PER_WORKER = 2
 _RESULTS_HELD_PER_WORKER = 8
 
@@ -74,7 +76,11 @@ def _shared_out(
         work = own or make_worker()
         for item in items:
             room = _QUEUED_PER_WORKER * sum(future.done() for future in started)
-            if sum(not future.done() for future in pending) < room:
+            busy = [future for future in pending if not future.done()]
+            if len(busy) >= room >= _QUEUED_PER_WORKER * _WORKERS_WORTH_SERVING:
+                wait(busy, return_when=FIRST_COMPLETED)
+                room += 1
+            if len(busy) < room:
                 pending.append(pool.submit(_run, item))
             else:
                 pending.append(Future())
