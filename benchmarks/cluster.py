@@ -92,10 +92,10 @@ class Bench:
 
 def recount_seconds(store):
     """The leader's processor time to count a day again, as it does before it judges."""
-    counts, stale = schema.hourly_counts, schema.stale_counts
+    counts, stale = schema.daily_counts, schema.stale_counts
     with store.write() as connection:
-        hours = select(counts.c["dataset_id", "series_id", "bucket"])
-        connection.execute(stale.insert().from_select(["dataset_id", "series_id", "hour"], hours))
+        days = select(counts.c["dataset_id", "series_id", "bucket"])
+        connection.execute(stale.insert().from_select(["dataset_id", "series_id", "day"], days))
     start = time.process_time()
     roll_up(store, "replay")
     return time.process_time() - start

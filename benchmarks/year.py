@@ -29,9 +29,18 @@ from sidewatch.settings import Settings
 from sidewatch.storage.counts.blocks import BLOCK, sum_block
 from sidewatch.storage.db import schema
 from sidewatch.storage.db.bulk import insert_rows
-from sidewatch.storage.db.datasets import Dataset, all_datasets, claim_dataset, mark_revised
+from sidewatch.storage.db.datasets import (
+    USERS_TABLE,
+    Dataset,
+    all_datasets,
+    claim_dataset,
+    mark_revised,
+    update_dataset,
+)
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.db.types import Time
+from sidewatch.storage.posts.epochs import Epoch, epoch_id
+from sidewatch.storage.posts.packing import pack
 from sidewatch.text.vocabulary import load_vocabulary
 
 DATASET = "simulated-year"
@@ -74,6 +83,7 @@ def fill(store: Store, mentions: int = 5_000_000, series: int = 20_000) -> Datas
         for block in {floor(START + day * DAY, BLOCK) for day in range(DAYS)}:
             sum_block(connection, dataset, block)
         mark_revised(connection, dataset)
+        update_dataset(connection, dataset, groupings=USERS_TABLE)  # It has no classes.
     _gather_statistics(store)
     refresh(store, DATASET, Settings())
     _gather_statistics(store)
@@ -165,9 +175,14 @@ def _posts(random: np.random.Generator, subjects: Sequence[Subject], mentions: i
 
 
 def _load_posts(connection: Connection, dataset: Dataset, posts: Posts) -> None:
-    keys = dict.fromkeys(("key", "author", "wording"), posts.key)
-    fixed = {"dataset_id": dataset.id, "revision": b"", "analyser": "simulated"}
+    keys = dict.fromkeys(("key", "author"), posts.key)
+    epoch = epoch_id(connection, dataset, Epoch("simulated", "simulated"))
+    fixed = {"dataset_id": dataset.id, "revision": b"", "epoch_id": epoch}
     _load(connection, schema.posts, **keys, **fixed, created_at=posts.second)
+    unsliced = {"dataset_id": dataset.id, "country": "", "platform": "", "epoch_id": epoch}
+    for table, width in ((schema.hourly_posts, 3600), (schema.daily_posts, 86_400)):
+        buckets, counts = np.unique(posts.second // width * width, return_counts=True)
+        _load(connection, table, bucket=buckets, posts=counts, **unsliced)
 
 
 def _load_mentions(
@@ -185,9 +200,15 @@ def _load_mentions(
     order = np.lexsort((hour, series))
     post, series, hour = post[order], series[order], hour[order]
     report, serious = posts.report[post], posts.serious[post]
-    keys = dict.fromkeys(("post_key", "author", "wording"), posts.key[post])
     flags = {"report": report, "serious": serious}
-    _load(connection, schema.mentions, series_id=series, hour=hour, **keys, **flags)
+    _load(
+        connection,
+        schema.mention_rows,
+        series_id=series,
+        hour=hour,
+        post_key=posts.key[post],
+        **flags,
+    )
 
     postgres = connection.dialect.name == "postgresql"
     buckets = {schema.hourly_counts: hour, schema.daily_counts: hour // 86_400 * 86_400}
@@ -202,7 +223,8 @@ def _load_mentions(
             bucket=bucket[first][arrival],
             dataset_id=dataset.id,
             **dict.fromkeys(
-                ("posts", "texts", "authors"), np.diff(first, append=series.size)[arrival]
+                ("posts", "texts", "authors", "conversations"),
+                np.diff(first, append=series.size)[arrival],
             ),
             reports=np.add.reduceat(report.astype(int), first)[arrival],
             serious=np.add.reduceat(serious.astype(int), first)[arrival],
@@ -212,14 +234,14 @@ def _load_mentions(
 def _load_evidence(
     connection: Connection, dataset: Dataset, posts: Posts, subjects: Sequence[Subject]
 ) -> None:
-    def analysis(subject: Subject) -> str:
+    def analysis(subject: Subject) -> tuple[str, bytes]:
         text = f"A simulated post about {subject.name}, about as long as a real one tends to be."
         start = text.index(subject.name)
         entity = Entity(start, start + len(subject.name), subject.name, "drug", subject.concept)
-        return msgspec.json.encode(Analysis(text, voice="personal", entities=(entity,))).decode()
+        return pack(Analysis(text, voice="personal", entities=(entity,)))
 
     kept = posts.second >= (END - TEXT_KEPT_DAYS * DAY).timestamp()
-    analyses = np.array([analysis(subject) for subject in subjects], dtype=object)
+    texts, analyses = np.array([analysis(subject) for subject in subjects], dtype=object).T
     expiry = int((datetime.now(UTC) + TEXT_KEPT_DAYS * DAY).timestamp())
     _load(
         connection,
@@ -227,6 +249,8 @@ def _load_evidence(
         post_key=posts.key[kept],
         dataset_id=dataset.id,
         hour=posts.second[kept] // 3600 * 3600,
+        text=texts[posts.subject[kept]],
+        stored_at=posts.second[kept],
         analysis=analyses[posts.subject[kept]],
         expires_at=np.full(kept.sum(), expiry),
     )
@@ -279,7 +303,7 @@ def main() -> None:
     with Store(arguments.db) as store:
         fill(store, *QUICK if arguments.quick else ())
         with store.read() as connection:
-            for table in (schema.series, schema.mentions, *schema.COUNTS.values()):
+            for table in (schema.series, schema.mention_rows, *schema.COUNTS.values()):
                 print(
                     f"{table.name}: {connection.scalar(select(func.count()).select_from(table)):,}"
                 )

@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 from sidewatch.buckets import Moment, to_utc
 from sidewatch.desk.naming import concept_named
 from sidewatch.errors import SidewatchError
+from sidewatch.pipeline.intake.regroup import regroup_for_reading
 from sidewatch.pipeline.intake.unlinked import Unlinked, most_unlinked
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import Event, Rejection, SeriesKind, Signal, SignalChange, Span, Tally
@@ -117,7 +118,7 @@ class Monitor:
         from sidewatch.pipeline.judging.backtest import refresh
 
         dataset = self._dataset()
-        done = rescore(self._open(), Analyser(self.settings), dataset, on_progress)
+        done = rescore(self._open(), Analyser(self.settings), dataset, self.settings, on_progress)
         refresh(self._open(), dataset.name, self.settings)
         return done
 
@@ -275,6 +276,7 @@ class Monitor:
         with self._open().read() as connection:
             dataset = find_dataset(connection, self._current)
         if not dataset.live:
+            regroup_for_reading(self._open(), dataset.name, self.settings)
             roll_up(self._open(), dataset.name)  # A replay may have been stopped short of it.
         return dataset
 

@@ -204,6 +204,10 @@ class Context(Struct, frozen=True, gc=False, omit_defaults=True):
     country_source: CountrySource | None = None
     about: str | None = None
     """The id of the drug that its review, thread or community is about."""
+    about_from_community: bool = False
+    """Only its community says so, and what its thread is about comes first."""
+    thread_about: str | None = None
+    """What its thread's opening post is about, where that overrules `about`. Ingest fills it."""
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -233,6 +237,8 @@ class Subject(Struct, frozen=True, order=True, gc=False):
     name: str
     drug: str | None = None
     effect: str | None = None
+    country: str = ""
+    """A slice counts only the posts of one country. It is empty for everywhere."""
 
     @classmethod
     def pair(cls, drug: "Subject", effect: "Subject") -> "Subject":
@@ -281,6 +287,8 @@ class Batch(Struct, frozen=True, kw_only=True):
     dataset: str
     key_id: str
     """Names the secret behind the hashes, so that a changed one is refused."""
+    gate: str = ""
+    """The version of the vocabulary that chose the candidates."""
     live: bool = False
     keep_text: bool = True
     candidates: tuple[Candidate, ...] = ()

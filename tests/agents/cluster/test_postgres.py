@@ -36,13 +36,16 @@ def test_bulk_rows_come_back_as_they_went_in(store_url):
         "wording": 5,
         "revision": bytes(range(256)),
         "created_at": NOON.replace(microsecond=999_999),
-        "analyser": "'\"\\u0000 %s :name {a,b} 😵",
+        "epoch_id": 1,
+        "community": "'\"\\u0000 %s :name {a,b} 😵",
     }
     with Store(store_url) as store, store.write() as connection:
         insert_rows(connection, schema.posts, [post])
         insert_missing(connection, schema.posts, [post | {"author": 1}])
         upsert_rows(connection, schema.posts, [post | {"wording": 6}])
-        found = select_among(connection, select(schema.posts), schema.posts.c.created_at, [NOON])
+        found = select_among(
+            connection, select(schema.posts.c[*post]), schema.posts.c.created_at, [NOON]
+        )
 
         assert [row._asdict() for row in found] == [post | {"wording": 6, "created_at": NOON}]
 

@@ -9,6 +9,7 @@ from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.storage.counts.curves import Period
 from sidewatch.storage.counts.rankings import top_series
 from sidewatch.storage.counts.reading import Selection, top_counts
+from sidewatch.storage.counts.stale import log_recounts
 from sidewatch.storage.db import schema, views
 from sidewatch.storage.db.retention import expire_history
 from sidewatch.storage.db.store import Store
@@ -66,8 +67,8 @@ def test_the_simulated_year_has_the_counts_that_a_recount_gives(sparse_year):
 
     written = counts()
     with store.write() as connection:
-        hours = select(schema.hourly_counts.c["dataset_id", "series_id", "bucket"])
-        connection.execute(schema.stale_counts.insert().from_select(schema.stale_counts.c, hours))
+        days = connection.execute(select(schema.daily_counts.c["series_id", "bucket"])).all()
+        log_recounts(connection, dataset, days)
         for table in (*schema.COUNTS.values(), schema.block_counts):
             connection.execute(table.delete())
     roll_up(store, dataset.name)

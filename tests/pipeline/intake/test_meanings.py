@@ -4,12 +4,8 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from sidewatch import Deletion, Monitor, Post, SidewatchError
-from sidewatch.agents.local import feed
-from sidewatch.pipeline.judging.rollup import roll_up
+from sidewatch import Deletion, Post, SidewatchError
 from sidewatch.records import Repost
-from sidewatch.storage.counts import recount
-from sidewatch.storage.db.store import Store
 from tests.pipeline.intake.posts import NOON, PAIR, REACTION, post, totals
 
 
@@ -79,19 +75,3 @@ def test_counts_are_selected_by_any_name_and_by_period(monitor):
 def test_a_time_without_a_zone_is_refused(monitor):
     with pytest.raises(SidewatchError, match="time zone"):
         monitor.ingest([Post("1", REACTION, datetime.fromisoformat("2024-03-01T12:00"))])
-
-
-def test_a_busy_series_rests_between_hurried_roll_ups_and_then_catches_up(store_url, monkeypatch):
-    monkeypatch.setattr(recount, "_POSTS_PER_SECOND_OF_REST", 1)
-    monkeypatch.setattr(feed, "roll_up", lambda *_: None)
-    with Monitor(store_url) as monitor, Store(store_url) as store:
-
-        def posts_after(new_posts, hurried_at):
-            monitor.ingest([post() for _ in range(new_posts)], live=True)
-            roll_up(store, "live", hurried_at=hurried_at)
-            return totals(monitor)[PAIR][0]
-
-        assert posts_after(10, NOON) == 10
-        assert posts_after(1, NOON + timedelta(seconds=9)) == 10
-        assert posts_after(1, NOON + timedelta(seconds=10)) == 12
-        assert posts_after(1, None) == 13

@@ -5,7 +5,7 @@ import pytest
 from sidewatch import Monitor
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.posts.saving import analyser_spans
+from sidewatch.storage.posts.epochs import epochs_by_day
 from tests.pipeline.intake.posts import NOON, post, totals
 
 
@@ -64,4 +64,5 @@ def test_an_edit_that_says_nothing_medical_keeps_no_old_version_alive(monitor, s
 
     assert (done.rescored, done.without_text) == (1, 0)
     with Store(store_url) as store, store.read() as connection:
-        assert len(analyser_spans(connection, find_dataset(connection, None))) == 1
+        (epochs,) = epochs_by_day(connection, find_dataset(connection, None)).values()
+    assert list(epochs.values()) == [1]

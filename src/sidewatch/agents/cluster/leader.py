@@ -121,7 +121,7 @@ class Leader:
 
     def _count(self) -> None:
         for dataset in self._datasets(live=True):
-            roll_up(self._store, dataset.name, hurried_at=datetime.now(UTC))
+            roll_up(self._store, dataset.name)
 
     def _tick(self) -> None:
         # Copied, since another thread adds to it.

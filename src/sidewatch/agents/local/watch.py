@@ -43,7 +43,7 @@ def watch(
 
     def count(batch: Batch) -> None:
         ingest(store, analyser, batch, settings, clock.now())
-        roll_up(store, batch.dataset, hurried_at=clock.now())
+        roll_up(store, batch.dataset)
 
     def keep_ticking() -> None:
         health.expect("tick", _TICK_PATIENCE_SECONDS)

@@ -1,40 +1,94 @@
-"""Take one batch through the model and into the store. Every runner calls this."""
+"""Take batches through the model and into the store. Every runner calls this."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import islice
+
+from msgspec import Struct
+from sqlalchemy import Connection
 
 from sidewatch.pipeline.intake.analyser import Analyser
-from sidewatch.records import Batch
+from sidewatch.pipeline.intake.regroup import adopt_groupings, groupings_of, regroup
+from sidewatch.pipeline.intake.rescore import (
+    analyse_in_context,
+    rescore_waiting_replies,
+    version_of,
+)
+from sidewatch.records import AnalysedPost, Batch, Candidate
 from sidewatch.settings import Settings
-from sidewatch.storage.counts.volume import record_seen
+from sidewatch.storage.counts.volume import record_seen, refuse_dump_after_going_live
 from sidewatch.storage.db.datasets import claim_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts import saving as posts
+from sidewatch.storage.posts.epochs import Epoch, record_vocabulary
 from sidewatch.storage.posts.rejections import set_aside
+from sidewatch.storage.posts.threads import with_threads
 
 _REJECTIONS_KEPT_FOR = timedelta(days=30)
 # A firehose brings deletions without end. This outlasts any source's or topic's redelivery.
 _LIVE_DELETIONS_KEPT_FOR = timedelta(days=90)
 
 
+class AnalysedBatch(Struct, frozen=True):
+    batch: Batch
+    posts: Sequence[AnalysedPost]
+    """Of the batch's candidates, those that the store did not have."""
+
+
 def ingest(
     store: Store, analyser: Analyser, batch: Batch, settings: Settings, now: datetime
 ) -> None:
-    """When this returns the whole batch is committed; if it raises, none of it is.
+    commit(store, analyser, analyse(store, analyser, [batch])[0], settings, now)
+
+
+def analyse(store: Store, analyser: Analyser, batches: Sequence[Batch]) -> list[AnalysedBatch]:
+    """Run the model once over all their new posts. It only reads, and so holds up no writer."""
+    with store.read() as connection:
+        fresh = [_fresh(connection, batch, version_of(analyser)) for batch in batches]
+    analysed = iter(analyse_in_context(analyser, [post for its in fresh for post in its]))
+    return [
+        AnalysedBatch(batch, list(islice(analysed, len(its))))
+        for batch, its in zip(batches, fresh, strict=True)
+    ]
+
+
+def commit(
+    store: Store, analyser: Analyser, analysed: AnalysedBatch, settings: Settings, now: datetime
+) -> None:
+    """The batch is stored whole or not at all, and when this returns it is stored.
 
     So a caller moves its cursor or offset afterwards, and on any doubt sends the batch again.
-    The counts follow at the next `roll_up`.
+    The counts follow at the next `roll_up`. The model runs only if the batch opens a thread whose
+    replies came first.
     """
-    # The model runs before the lock is taken, so that workers wait for each other only to write.
-    with store.read() as connection:
-        fresh = posts.worth_storing(connection, batch.candidates, analyser.version)
-    analysed = analyser(fresh)
-
+    batch, groupings = analysed.batch, groupings_of(settings)
     keep_text = batch.keep_text and settings.evidence_days > 0
-    text_expires_at = now + timedelta(days=settings.evidence_days) if keep_text else None
+    keeping = posts.Keeping(now, now + timedelta(settings.evidence_days)) if keep_text else None
     refused_until = now + _LIVE_DELETIONS_KEPT_FOR if batch.live else None
     with store.write() as connection:
         dataset = claim_dataset(connection, batch.dataset, batch.key_id, live=batch.live)
+        refuse_dump_after_going_live(connection, dataset, batch)
+        dataset = adopt_groupings(connection, dataset, settings)
+        record_vocabulary(connection, groupings.vocabulary)
         posts.erase(connection, dataset, batch.deleted_posts, batch.removed_authors, refused_until)
-        posts.save(connection, dataset, analysed, analyser.version, text_expires_at)
+
+        # Asked again under the lock: another writer may have got here while the model ran.
+        emptied = [candidate for candidate in batch.candidates if not candidate.text]
+        offered = [*emptied, *(post.candidate for post in analysed.posts)]
+        wanted = set(posts.worth_storing(connection, offered, version_of(analyser)))
+        standing = [post for post in analysed.posts if post.candidate in wanted]
+        posts.withdraw(connection, dataset, wanted.intersection(emptied), refused_until)
+        epoch = Epoch(version_of(analyser), batch.gate)
+        posts.save(connection, dataset, standing, epoch, groupings, keeping)
+
         record_seen(connection, dataset, batch)
         set_aside(connection, dataset, batch.rejections, now + _REJECTIONS_KEPT_FOR)
+    rescore_waiting_replies(store, analyser, dataset, groupings)
+    if dataset.regrouped_to is not None:
+        # A live stream cannot wait for all of it, so each of its batches does a part.
+        regroup(store, dataset.name, settings, whole=not batch.live)
+
+
+def _fresh(connection: Connection, batch: Batch, analyser: str) -> list[Candidate]:
+    candidates = with_threads(connection, batch.candidates)
+    return [c for c in posts.worth_storing(connection, candidates, analyser) if c.text]

@@ -25,7 +25,8 @@ class Screen:
         self._dataset = dataset
         self._live = live
         self._keep_links = settings.keep_links
-        self._gate = Gate(load_vocabulary(settings))
+        self._vocabulary = load_vocabulary(settings)
+        self._gate = Gate(self._vocabulary)
         self._pseudonyms = Pseudonyms(load_secret(settings), dataset)
 
     def __call__(self, events: Iterable[Event], *, keep_text: bool = True) -> Batch:
@@ -36,6 +37,7 @@ class Screen:
         return Batch(
             dataset=self._dataset,
             key_id=hashes.key_id,
+            gate=self._vocabulary.version,
             live=self._live,
             keep_text=keep_text,
             candidates=tuple(map(self._candidate, sifted.kept)),

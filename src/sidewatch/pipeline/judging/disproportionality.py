@@ -9,8 +9,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from sidewatch.signals import disproportionality as measures
+from sidewatch.signals.counting import voices
 from sidewatch.storage.counts.history import read_subjects
-from sidewatch.storage.counts.recount import voices
 from sidewatch.storage.db.datasets import Dataset, find_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.signals.pairs import PairStatistics, pair_reports, ranked

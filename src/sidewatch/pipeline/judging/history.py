@@ -12,13 +12,13 @@ from sqlalchemy import Connection
 
 from sidewatch.buckets import HOUR, hour_number, hour_start
 from sidewatch.records import Subject
+from sidewatch.signals.counting import count_figures, voices
 from sidewatch.signals.history import RECENT_DAYS, Day, Hours, Integers, Posts
 from sidewatch.storage.counts import history as stored
-from sidewatch.storage.counts.recount import count_figures, voices
 from sidewatch.storage.counts.scopes import scope_changes, series_about
 from sidewatch.storage.counts.volume import read_volume
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.posts.saving import analyser_spans
+from sidewatch.storage.posts.epochs import epochs_by_day
 
 _SERIES_DAYS_AT_HAND = 2_000
 
@@ -30,8 +30,11 @@ class StoredHistory:
         self._connection = connection
         self._dataset = dataset
         self._volume = {_number(v.bucket): v for v in read_volume(connection, dataset, "day")}
-        spans = analyser_spans(connection, dataset)
-        self._analysers = {name: tuple(map(_number, span)) for name, span in spans.items()}
+        self._analysers: dict[str, tuple[int, int]] = {}
+        for day, epochs in epochs_by_day(connection, dataset).items():
+            for epoch in epochs:
+                first, _ = self._analysers.get(epoch.analyser, (_number(day), 0))
+                self._analysers[epoch.analyser] = first, _number(day)
         self._scope_changes = scope_changes(connection, dataset)
         self.day = lru_cache(days + 8)(self._day)
         self.hours = lru_cache(RECENT_DAYS + 1)(self._hours)

@@ -52,7 +52,7 @@ def tick(
     changes = []
     try:
         for dataset in datasets:
-            roll_up(store, dataset.name, hurried_at=now)
+            roll_up(store, dataset.name)
         for dataset in live:
             limit = now if judge_until is None else judge_until.get(dataset.name)
             if limit and (force or _is_due(beats, f"judge:{dataset.name}", JUDGE_EVERY, now)):

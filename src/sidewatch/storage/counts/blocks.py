@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
+from more_itertools import chunked
 from sqlalchemy import Connection, func, literal, select
 
 from sidewatch.buckets import DAY, floor
@@ -23,7 +24,8 @@ def sum_blocks_of(
     for series_id, day in days:
         touched[floor(day, BLOCK)].add(series_id)
     for start, series_ids in touched.items():
-        sum_block(connection, dataset, start, sorted(series_ids))
+        for some in chunked(sorted(series_ids), 10_000):
+            sum_block(connection, dataset, start, some)
 
 
 def sum_block(

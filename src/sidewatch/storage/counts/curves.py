@@ -15,7 +15,7 @@ from sidewatch.storage.db.filters import within
 from sidewatch.storage.signals.detection import BAND
 
 WIDTH = {"hour": HOUR, "day": DAY}
-_FIGURES = ("posts", "texts", "reports", "serious")
+_FIGURES = ("posts", "texts", "reports", "serious", "reactions", "conversations")
 
 
 class Period(Struct, frozen=True):
@@ -61,6 +61,8 @@ class Point(Struct, frozen=True, gc=False):
     texts: int | None = None
     reports: int | None = None
     serious: int | None = None
+    reactions: int | None = None
+    conversations: int | None = None
     reports_expected: float | None = None
     reports_limit: float | None = None
     posts_expected: float | None = None

@@ -35,7 +35,7 @@ _VOLUME = _on_a_day(
 _MENTIONS = _on_a_day(
     mentions.c.series_id,
     mentions.c.hour,
-    *("hour", "post_key", "author", "wording", "report", "serious"),
+    *("hour", "post_key", "author", "wording", "report", "serious", "reaction", "conversation"),
 )
 
 
@@ -55,7 +55,7 @@ def volume_by_hour(connection: Connection, dataset: Dataset, day: datetime) -> S
 
 
 def mentions_of_day(connection: Connection, series_id: int, day: datetime) -> Sequence[Any]:
-    """Each post's hour and key, then what `recount.count_figures` takes."""
+    """Each post's hour and key, then what `counting.count_figures` takes."""
     return _read(connection, _MENTIONS, series_id, day)
 
 

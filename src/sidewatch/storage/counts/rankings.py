@@ -14,6 +14,7 @@ from sidewatch.storage.counts.curves import Period, read_collected
 from sidewatch.storage.counts.subjects import Series, about
 from sidewatch.storage.db import views
 from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.db.filters import repeats_no_pair
 
 RECENT_DAYS, USUAL_DAYS = 7, 28
 FEWEST_POSTS, LEAST_RATIO, LEAST_SCORE = 5, 1.5, 3.5
@@ -55,7 +56,7 @@ def top_series(
     limit: int | None = 10,
     offset: int = 0,
 ) -> list[Total]:
-    totals = _named(_sums(dataset, period, concepts)).cte()
+    totals = _named(_sums(dataset, period, concepts), concepts).cte()
     query = _leading(totals, kind, by).limit(limit).offset(offset)
     return [Total(*row) for row in connection.execute(query)]
 
@@ -64,7 +65,7 @@ def top_of_each_kind(
     connection: Connection, dataset: Dataset, period: Period, concepts: Collection[str], limit: int
 ) -> dict[SeriesKind, list[Total]]:
     """Pairs by their reports and the rest by their posts, in one pass over the counts."""
-    totals = _named(_sums(dataset, period, concepts)).cte()
+    totals = _named(_sums(dataset, period, concepts), concepts).cte()
     lists = (
         select(_leading(totals, kind, by).limit(limit).subquery())
         for kind, by in _RANKED_BY.items()
@@ -97,7 +98,7 @@ def rising_series(
         )
         .group_by(_days.c.series_id)
     )
-    query = _named(sums.subquery())
+    query = _named(sums.subquery(), concepts)
     scored = []
     share = lately / (before + lately)
     for *subject, posts, total in connection.execute(query):
@@ -133,10 +134,11 @@ def _rows(
     return select(*view.c["series_id", *columns]).where(which, *period.covers(view))
 
 
-def _named(sums: Subquery) -> Select[*tuple[Any, ...]]:
+def _named(sums: Subquery, concepts: Collection[str]) -> Select[*tuple[Any, ...]]:
     """Names are joined to the sums, and not to the many rows behind them."""
     _, *figures = sums.c
     query = select(*_series.c[Series.__struct_fields__], *figures)
+    query = query.where(repeats_no_pair(_series, concepts))
     return query.join_from(sums, _series, _series.c.id == sums.c.series_id)
 
 

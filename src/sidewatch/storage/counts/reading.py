@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from sidewatch.records import SeriesKind, Span
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.db.filters import within
+from sidewatch.storage.db.filters import is_grouping, repeats_no_pair, within
 from sidewatch.storage.db.schema import COUNTS, series
 
 
@@ -24,6 +24,8 @@ class Count(Struct, frozen=True, gc=False):
     posts: int
     reports: int
     serious: int
+    reactions: int
+    conversations: int
 
 
 class Selection(Struct, frozen=True):
@@ -34,13 +36,14 @@ class Selection(Struct, frozen=True):
     concepts: Collection[str] = ()
     since: datetime | None = None
     until: datetime | None = None
+    country: str | None = None
 
 
 def read_counts(connection: Connection, dataset: Dataset, selection: Selection) -> Iterator[Count]:
     """In time order. A bucket without posts is left out; `read_volume` tells a zero from a gap."""
     table = COUNTS[selection.bucket]
     query = (
-        select(table.c.bucket, *_SUBJECT, *table.c["posts", "reports", "serious"])
+        select(table.c.bucket, *_SUBJECT, *table.c[_FIGURES])
         .join_from(table, series, series.c.id == table.c.series_id)
         .where(*_conditions(dataset, selection))
         .order_by(table.c.bucket)
@@ -56,10 +59,10 @@ def top_counts(
 ) -> list[Count]:
     """The series with the most posts, their buckets summed."""
     table = COUNTS[selection.bucket]
-    posts, reports, serious = map(func.sum, table.c["posts", "reports", "serious"])
+    posts, reports, *others = map(func.sum, table.c[_FIGURES])
     query = (
         select(func.min(table.c.bucket))
-        .add_columns(*_SUBJECT, posts, reports, serious)
+        .add_columns(*_SUBJECT, posts, reports, *others)
         .join_from(table, series, series.c.id == table.c.series_id)
         .where(*_conditions(dataset, selection))
         .group_by(*_SUBJECT)
@@ -77,13 +80,23 @@ def stored_concept(connection: Connection, dataset: Dataset, name_or_id: str) ->
 
 
 _SUBJECT = series.c["kind", "concept", "name"]
+_FIGURES = ("posts", "reports", "serious", "reactions", "conversations")
 
 
 def _conditions(dataset: Dataset, selection: Selection) -> Iterator[ColumnElement[bool]]:
     table = COUNTS[selection.bucket]
     yield table.c.dataset_id == dataset.id
     yield from within(table.c.bucket, selection.since, selection.until)
+    yield series.c.country == (selection.country or "")
+    yield from chosen_series(selection)
+
+
+def chosen_series(selection: Selection) -> Iterator[ColumnElement[bool]]:
+    """Classes, groups and syndromes repeat other series, so they come only when asked for."""
+    yield repeats_no_pair(series, selection.concepts)
     if selection.kind:
         yield series.c.kind == selection.kind
+    elif not selection.concepts:
+        yield ~is_grouping(series.c.concept)
     if selection.concepts:
         yield or_(*(c.in_(selection.concepts) for c in series.c["concept", "drug", "effect"]))

@@ -6,13 +6,14 @@ from datetime import datetime
 from msgspec import Struct
 from sqlalchemy import BigInteger, Connection, func, select
 
-from sidewatch.buckets import hour_start
+from sidewatch.buckets import DAY, HOUR, floor, hour_number, hour_start
 from sidewatch.records import Batch, Observation, Span
 from sidewatch.storage.counts import sampling
+from sidewatch.storage.counts.stale import log_volume
 from sidewatch.storage.db.bulk import delete_among, insert_rows, select_among, upsert_rows
-from sidewatch.storage.db.datasets import Dataset, update_dataset
+from sidewatch.storage.db.datasets import Dataset, MismatchError
 from sidewatch.storage.db.filters import within
-from sidewatch.storage.db.schema import VOLUME, datasets, observations, volume_samples
+from sidewatch.storage.db.schema import VOLUME, daily_posts, datasets, observations, volume_samples
 
 
 class Volume(Struct, frozen=True, gc=False):
@@ -53,8 +54,36 @@ def record_seen(connection: Connection, dataset: Dataset, batch: Batch) -> None:
     for observation in batch.observations:
         _merge_observation(connection, dataset, observation)
     if touched := [*seen, *(observation.start for observation in batch.observations)]:
-        since = min([*touched, dataset.volume_stale_since or touched[0]])
-        update_dataset(connection, dataset, volume_stale_since=since)
+        log_volume(connection, dataset, min(touched))
+
+
+def refuse_dump_after_going_live(connection: Connection, dataset: Dataset, batch: Batch) -> None:
+    """A dump may give a live dataset its baseline, but must set off none of its alerts."""
+    if batch.live or not dataset.live or not batch.seen:
+        return
+    first = connection.scalar(
+        select(func.min(observations.c.started_at)).filter_by(dataset_id=dataset.id)
+    ) or connection.scalar(
+        select(func.min(volume_samples.c.hour)).filter_by(dataset_id=dataset.id, live=True)
+    )
+    if first and max(batch.seen) >= hour_number(first):
+        raise MismatchError(
+            f"Dataset {dataset.name} is live, and a replay must alert nobody. Use another dataset, "
+            f"or replay only its baseline, with --until {floor(first, HOUR):%Y-%m-%dT%H:%M}."
+        )
+
+
+def posts_by_source(
+    connection: Connection, dataset: Dataset, since: datetime | None
+) -> dict[tuple[str, int], int]:
+    """The posts that passed the gate, by the live source of their platform and the day's number."""
+    which = daily_posts.c["platform", "bucket"]
+    query = select(*which, func.sum(daily_posts.c.posts)).group_by(*which)
+    query = query.where(daily_posts.c.dataset_id == dataset.id, *within(which[1], since, None))
+    return {
+        ("x" if platform == "twitter" else platform, hour_number(day) // 24): posts
+        for platform, day, posts in connection.execute(query)
+    }
 
 
 def sampled_hours(
@@ -107,8 +136,8 @@ def replace_volume(
     span: Span,
     since: datetime | None,
     volumes: Sequence[Volume],
-) -> None:
-    """Make these the dataset's only buckets from `since` on, writing just what differs."""
+) -> set[datetime]:
+    """Make these the dataset's only buckets from `since` on, and return the days that differ."""
     table = VOLUME[span]
     stored = set(read_volume(connection, dataset, span, since))
     dropped = {volume.bucket for volume in stored} - {volume.bucket for volume in volumes}
@@ -119,6 +148,7 @@ def replace_volume(
         if v not in stored
     ]
     upsert_rows(connection, table, rows)
+    return {floor(volume.bucket, DAY) for volume in stored.symmetric_difference(volumes)}
 
 
 def _merge_samples(

@@ -32,7 +32,7 @@ from sidewatch.storage.db.types import Time
 Rows = Sequence[Mapping[str, Any]]
 """All with the same keys."""
 
-_OnConflict = Literal["fail", "skip", "overwrite"]
+_OnConflict = Literal["fail", "skip", "overwrite", "add"]
 _MOST_AT_ONCE = 10_000
 
 
@@ -51,6 +51,11 @@ def upsert_rows(connection: Connection, table: Table, rows: Rows) -> None:
     No two of them may share a key.
     """
     _insert(connection, table, rows, "overwrite")
+
+
+def add_to_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    """As `upsert_rows`, but the given numbers are added to those that are stored."""
+    _insert(connection, table, rows, "add")
 
 
 def select_among(
@@ -106,7 +111,13 @@ def _statement(
         return insert
     if on_conflict == "skip":
         return insert.on_conflict_do_nothing()
-    changes = {name: insert.excluded[name] for name in names if not table.c[name].primary_key}
+    changes = {
+        name: insert.excluded[name] + table.c[name]
+        if on_conflict == "add"
+        else insert.excluded[name]
+        for name in names
+        if not table.c[name].primary_key
+    }
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
 
 

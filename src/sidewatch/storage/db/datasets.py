@@ -1,14 +1,19 @@
 """Named collections, each with its own counts and signals."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection, Select, select
 
 from sidewatch.errors import SidewatchError
-from sidewatch.storage.db.bulk import insert_missing
-from sidewatch.storage.db.schema import datasets
+from sidewatch.storage.db.bulk import insert_missing, upsert_rows
+from sidewatch.storage.db.schema import changed_days, datasets
+
+USERS_TABLE = "own:"
+"""Begins the version of groupings that a user's table had a part in."""
 
 
 class Dataset(Struct, frozen=True):
@@ -18,7 +23,13 @@ class Dataset(Struct, frozen=True):
     live: bool
     """Fed by a live source. Only then is anybody notified."""
     revision: int
-    volume_stale_since: datetime | None
+    groupings: str | None = None
+    regrouped_to: int | None = None
+    evidence_days: int | None = None
+
+    def follows(self, groupings: str) -> bool:
+        """Whether new posts are put in the classes and groups of that version."""
+        return (self.groupings or "").removeprefix(USERS_TABLE) == groupings
 
     @property
     def simulated(self) -> bool:
@@ -63,10 +74,9 @@ def claim_dataset(connection: Connection, name: str, key_id: str, *, live: bool)
             f"Dataset {name} was made with another hashing key, so its posts would count twice. "
             "Restore that key (SIDEWATCH_KEY or the key file), or use a new dataset."
         )
-    if dataset.live and not live:
-        raise MismatchError(f"Dataset {name} is live, and a replay must alert nobody. Use another.")
     if live and not dataset.live:
         update_dataset(connection, dataset, live=True)
+        return replace(dataset, live=True)
     return dataset
 
 
@@ -74,8 +84,12 @@ def update_dataset(connection: Connection, dataset: Dataset, **values: object) -
     connection.execute(datasets.update().where(datasets.c.id == dataset.id).values(**values))
 
 
-def mark_revised(connection: Connection, dataset: Dataset) -> None:
-    update_dataset(connection, dataset, revision=datasets.c.revision + 1)
+def mark_revised(connection: Connection, dataset: Dataset, days: Iterable[datetime] = ()) -> None:
+    """Say that counts, volume or coverage have changed, and on which days."""
+    raised = datasets.update().filter_by(id=dataset.id).values(revision=datasets.c.revision + 1)
+    revision = connection.scalar(raised.returning(datasets.c.revision))
+    rows = [{"dataset_id": dataset.id, "day": day, "revision": revision} for day in sorted(days)]
+    upsert_rows(connection, changed_days, rows)
 
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Dataset]:

@@ -7,7 +7,14 @@ from sqlalchemy import Connection, exists, select
 from sidewatch.storage.counts.blocks import sum_block
 from sidewatch.storage.db import schema
 from sidewatch.storage.db.datasets import Dataset, mark_revised
-from sidewatch.storage.db.schema import evidence, mentions, posts, rejections, series, tombstones
+from sidewatch.storage.db.schema import (
+    evidence,
+    mention_rows,
+    posts,
+    rejections,
+    series,
+    tombstones,
+)
 from sidewatch.storage.db.timescale import drop_old_chunks
 from sidewatch.storage.signals.detection import daily_bands
 
@@ -34,12 +41,17 @@ def expire_history(connection: Connection, dataset: Dataset, before: datetime) -
         evidence.delete().where(evidence.c.post_key.in_(select(posts.c.key).where(*old_posts)))
     )
     connection.execute(
-        mentions.delete().where(mentions.c.series_id.in_(its_series), mentions.c.hour < before)
+        mention_rows.delete().where(
+            mention_rows.c.series_id.in_(its_series), mention_rows.c.hour < before
+        )
     )
     for time in (
         posts.c.created_at,
         schema.volume_samples.c.hour,
         schema.observations.c.ended_at,
+        schema.stale_counts.c.day,
+        schema.changed_days.c.day,
+        *(table.c.bucket for table in schema.RELEVANT.values()),
         daily_bands.c.bucket,
         schema.block_counts.c.bucket,
         *(table.c.bucket for table in (*schema.COUNTS.values(), *schema.VOLUME.values())),

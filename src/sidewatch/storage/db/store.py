@@ -38,6 +38,7 @@ class Store:
         self.name = shown.render_as_string(hide_password=True) if "://" in db else db
         if url.drivername == "sqlite" and not create and not Path(url.database or "").exists():
             raise StoreError(f"There is no store at {db}. Make one with `sidewatch replay FILE`.")
+        self.read_only = False
         self.engine = _sqlite_engine(url) if url.drivername == "sqlite" else _postgres_engine(url)
         with self.read() as connection:
             revision = migrate.current_revision(connection)
@@ -47,14 +48,19 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """Every query in the block sees the store as it was at the first."""
         with self._explaining_failure(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Commit everything in the block, or nothing."""
-        with self.read() as connection, connection.execution_options(writes=True).begin():
-            yield connection
+        with self.read() as connection:
+            if connection.dialect.name == "postgresql":
+                # Having waited for a lock, a writer must see what its holder wrote.
+                connection.execution_options(isolation_level="READ COMMITTED")
+            with connection.execution_options(writes=True).begin():
+                yield connection
 
     def close(self) -> None:
         self.engine.dispose()
@@ -117,4 +123,6 @@ def _sqlite_engine(url: URL) -> Engine:
 def _postgres_engine(url: URL) -> Engine:
     url = url.update_query_dict({**_POSTGRES_TIMEOUTS, **url.query})
     with needs_extra("cluster"):
-        return create_engine(url, hide_parameters=True, pool_pre_ping=True)
+        return create_engine(
+            url, hide_parameters=True, pool_pre_ping=True, isolation_level="REPEATABLE READ"
+        )

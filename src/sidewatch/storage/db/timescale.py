@@ -1,5 +1,6 @@
 """All that is particular to TimescaleDB. Its Apache edition is enough, and none of it is needed."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection, text
@@ -10,21 +11,26 @@ _DAYS_PER_CHUNK = {
     "daily_counts": 364,
     "hourly_volume": 364,
     "daily_volume": 3640,
+    "mentions": 28,
+    "evidence": 1,
 }
+_TIME_COLUMNS = {"mentions": "hour", "evidence": "expires_at"}
+_FIRST_HYPERTABLES = ("hourly_counts", "daily_counts", "hourly_volume", "daily_volume")
 
 
-def create_hypertables(connection: Connection) -> None:
-    """For the first migration. It does nothing unless the server has loaded TimescaleDB."""
+def create_hypertables(connection: Connection, tables: Iterable[str] = _FIRST_HYPERTABLES) -> None:
+    """For migrations. It does nothing unless the server has loaded TimescaleDB."""
     loaded = text("SELECT true FROM pg_settings WHERE name = 'timescaledb.disable_load'")
     if connection.dialect.name != "postgresql" or not connection.scalar(loaded):
         return
     connection.execute(text("CREATE EXTENSION IF NOT EXISTS timescaledb"))
     create = text(
-        "SELECT create_hypertable(CAST(:table AS regclass), 'bucket',"
+        "SELECT create_hypertable(CAST(:table AS regclass), CAST(:time AS name),"
         " chunk_time_interval => make_interval(days => :days), create_default_indexes => false)"
     )
-    for table, days in _DAYS_PER_CHUNK.items():
-        connection.execute(create, {"table": table, "days": days})
+    for table in tables:
+        time = _TIME_COLUMNS.get(table, "bucket")
+        connection.execute(create, {"table": table, "time": time, "days": _DAYS_PER_CHUNK[table]})
 
 
 def hypertables(connection: Connection) -> list[str]:
@@ -40,6 +46,8 @@ def hypertables(connection: Connection) -> list[str]:
 def drop_old_chunks(connection: Connection, dataset_id: int, before: datetime) -> None:
     """Free the whole chunks before this time, short of any that another dataset has rows in."""
     for table in hypertables(connection):
+        if table not in _FIRST_HYPERTABLES:
+            continue
         # Or another dataset's old rows could arrive between the look and the drop.
         connection.execute(text(f"LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"))
         oldest_kept = text(

@@ -6,12 +6,23 @@ nothing else. Those over large tables are plain projections, so that filters rea
 
 from typing import Any
 
-from sqlalchemy import Connection, CreateView, Select, Table, func, inspect, select, text
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    CreateView,
+    Select,
+    Table,
+    func,
+    inspect,
+    select,
+    text,
+)
 
 from sidewatch.records import Span
 from sidewatch.storage.alerts import outbox
 from sidewatch.storage.db import heartbeats as beats
 from sidewatch.storage.db import schema
+from sidewatch.storage.db.filters import repeats_no_pair
 from sidewatch.storage.signals import conversations, detection, pairs, status
 from sidewatch.storage.signals.episodes import signal_milestones as _milestones
 from sidewatch.storage.signals.episodes import signals as _signals
@@ -38,7 +49,7 @@ def _view(name: str, query: Select[*tuple[Any, ...]]) -> Table:
 
 
 def _with_subject(table: Table) -> Select[*tuple[Any, ...]]:
-    subject = schema.series.c["kind", "concept", "name", "drug", "effect"]
+    subject = schema.series.c["kind", "concept", "name", "drug", "effect", "country"]
     return select(table, *subject).join(schema.series, schema.series.c.id == table.c.series_id)
 
 
@@ -49,12 +60,19 @@ datasets = _view(
         *detection.detections.c["judged_until", "judging", "note"],
     ).outerjoin(detection.detections, detection.detections.c.dataset_id == schema.datasets.c.id),
 )
-series = _view("series", select(schema.series))
+# Slices have a view of their own, so that a query that knows nothing of them counts no post twice.
+_series = select(schema.series, (~repeats_no_pair(schema.series)).label("grouped_pair"))
+series = _view("series", _series.where(schema.series.c.country == ""))
+country_series = _view("country_series", _series.where(schema.series.c.country != ""))
 COUNTS: dict[Span, Table] = {
-    span: _view(table.name, select(table)) for span, table in schema.COUNTS.items()
+    span: _view(table.name, select(*table.c["series_id", "bucket", "dataset_id", *schema.FIGURES]))
+    for span, table in schema.COUNTS.items()
 }
 VOLUME: dict[Span, Table] = {
     span: _view(table.name, select(table)) for span, table in schema.VOLUME.items()
+}
+RELEVANT: dict[Span, Table] = {
+    span: _view(table.name, select(table)) for span, table in schema.RELEVANT.items()
 }
 block_counts = _view("block_counts", select(schema.block_counts))
 daily_bands = _view("daily_bands", select(detection.daily_bands))
@@ -80,7 +98,8 @@ sources = _view(
 rejections = _view(
     "rejections",
     select(
-        *schema.rejections.c["dataset_id", "source", "cause"], func.count().label("records")
+        *schema.rejections.c["dataset_id", "source", "cause"],
+        func.sum(schema.rejections.c.records).cast(BigInteger).label("records"),
     ).group_by(*schema.rejections.c["dataset_id", "source", "cause"]),
 )
 

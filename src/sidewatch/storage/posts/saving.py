@@ -6,36 +6,62 @@ that write hold the dataset's lock.
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from typing import Any
 
-import msgspec
-from sqlalchemy import Connection, func, select
+from msgspec import Struct
+from msgspec.structs import asdict
+from sqlalchemy import Connection, select
 
-from sidewatch.buckets import HOUR, floor
-from sidewatch.records import AnalysedPost, Candidate, Subject
-from sidewatch.storage.db.bulk import delete_among, insert_missing, insert_rows, select_among
-from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.db.schema import evidence, mentions, posts, series, stale_counts, tombstones
+from sidewatch.buckets import HOUR, floor, hour_number
+from sidewatch.records import AnalysedPost, Candidate
+from sidewatch.storage.counts.stale import Change, CountedPost, log_change
+from sidewatch.storage.db.bulk import delete_among, insert_rows, select_among, upsert_rows
+from sidewatch.storage.db.datasets import Dataset, update_dataset
+from sidewatch.storage.db.schema import epochs, evidence, posts, tombstones
+from sidewatch.storage.posts import mentions
+from sidewatch.storage.posts.counted import counted_posts
+from sidewatch.storage.posts.epochs import Epoch, epoch_id
+from sidewatch.storage.posts.packing import pack
+from sidewatch.storage.posts.threads import queue_replies
+from sidewatch.text.groupings import Groupings
 
-NO_ANALYSER = ""
-"""The version of an edit that left nothing medical. With no text it could never be rescored, and
-under a real version it would keep that one in every baseline."""
+_WITH_EPOCHS = posts.join(epochs, epochs.c.id == posts.c.epoch_id)
+
+
+class Keeping(Struct, frozen=True):
+    """For how long a post's text is kept."""
+
+    stored_at: datetime
+    expires_at: datetime
+
+
+class _Entry(Struct, frozen=True):
+    post: AnalysedPost
+    epoch: Epoch
+    keeping: Keeping | None
 
 
 def worth_storing(
     connection: Connection, candidates: Iterable[Candidate], analyser: str
 ) -> list[Candidate]:
-    """Drop the deleted, the outdated, and those that this analyser has already seen."""
+    """Drop the deleted, the outdated, and those that this analyser has already seen as they are."""
     newest = {c.key: c for c in sorted(candidates, key=lambda candidate: candidate.revision)}
     keys = {*newest, *(candidate.author for candidate in newest.values())}
-    gone = {
-        key for (key,) in select_among(connection, select(tombstones.c.key), tombstones.c.key, keys)
-    }
-    stored = select(posts.c.key, posts.c.revision, posts.c.analyser)
-    for key, revision, stored_by in select_among(connection, stored, posts.c.key, list(newest)):
-        offered = newest[key].revision
-        if offered < revision or (offered == revision and stored_by in (analyser, NO_ANALYSER)):
+    buried = select(*tombstones.c["key", "revision"])
+    gone = dict(select_among(connection, buried, tombstones.c.key, keys))
+    stored = select(*posts.c["key", "revision", "thread_about"], epochs.c.analyser)
+    for key, revision, about, stored_by in select_among(
+        connection, stored.select_from(_WITH_EPOCHS), posts.c.key, list(newest)
+    ):
+        offered = newest[key]
+        same_way = (stored_by, about) == (analyser, offered.context.thread_about)
+        if offered.revision < revision or (offered.revision == revision and same_way):
             del newest[key]
-    return [c for c in newest.values() if c.key not in gone and c.author not in gone]
+
+    def is_refused(key: int, candidate: Candidate) -> bool:
+        return key in gone and (gone[key] is None or candidate.revision <= gone[key])
+
+    return [c for c in newest.values() if not (is_refused(c.key, c) or is_refused(c.author, c))]
 
 
 def erase(
@@ -44,134 +70,155 @@ def erase(
     keys: Collection[int],
     authors: Collection[int],
     until: datetime | None,
-) -> None:
-    """Delete these posts and all by these authors, and refuse them until then or for ever."""
+) -> set[int]:
+    """Delete these posts and all by these authors, and refuse them until then or for ever.
+
+    It returns the keys of the posts.
+    """
     theirs = select_among(connection, select(posts.c.key), posts.c.author, authors)
     doomed = {*keys, *(key for (key,) in theirs)}
-    rows = [{"key": key, "expires_at": until} for key in sorted({*doomed, *authors})]
-    insert_missing(connection, tombstones, rows)
-    _remove(connection, dataset, doomed)
+    _bury(connection, dataset, dict.fromkeys([*doomed, *authors]), until)
+    _replace(connection, dataset, doomed)
+    return doomed
+
+
+def withdraw(
+    connection: Connection, dataset: Dataset, edits: Collection[Candidate], until: datetime | None
+) -> None:
+    """Edits that left nothing medical displace their posts, and only their revisions are kept."""
+    _bury(connection, dataset, {edit.key: edit.revision for edit in edits}, until)
+    _replace(connection, dataset, [edit.key for edit in edits])
 
 
 def save(
     connection: Connection,
     dataset: Dataset,
     analysed: Sequence[AnalysedPost],
-    analyser: str,
-    text_expires_at: datetime | None,
+    epoch: Epoch,
+    groupings: Groupings,
+    keeping: Keeping | None,
 ) -> None:
-    """Store posts in place of their earlier versions. With no expiry, no text is kept."""
-    # Asked again under the lock: another writer may have got here while the model ran.
-    wanted = set(worth_storing(connection, (post.candidate for post in analysed), analyser))
-    analysed = [post for post in analysed if post.candidate in wanted]
-    _remove(connection, dataset, [post.candidate.key for post in analysed])
-    rows = [
-        {
-            "key": candidate.key,
-            "dataset_id": dataset.id,
-            "author": candidate.author,
-            "wording": candidate.wording,
-            "revision": candidate.revision,
-            "created_at": candidate.created_at,
-            "analyser": analyser if candidate.text else NO_ANALYSER,
-        }
-        for candidate in wanted
-    ]
-    insert_rows(connection, posts, rows)
-    _save_mentions(connection, dataset, analysed)
-    if text_expires_at:
-        _save_evidence(connection, dataset, analysed, text_expires_at)
+    """Store posts that are `worth_storing` in place of their earlier versions."""
+    entries = [_Entry(post, epoch, keeping) for post in analysed]
+    _replace(connection, dataset, [post.candidate.key for post in analysed], (entries, groupings))
 
 
-def analyser_spans(
-    connection: Connection, dataset: Dataset
-) -> dict[str, tuple[datetime, datetime]]:
-    """The times of the first and the last post that each analyser version has stored."""
-    spans = {}
-    analyser, here = NO_ANALYSER, posts.c.dataset_id == dataset.id
-    # A few steps along the index, where GROUP BY would read all of it.
-    while analyser := connection.scalar(
-        select(func.min(posts.c.analyser)).where(here, posts.c.analyser > analyser)
-    ):
-        first, last = (
-            connection.execute(
-                select(end(posts.c.created_at)).where(here, posts.c.analyser == analyser)
-            ).scalar_one()
-            for end in (func.min, func.max)
+def rewrite(
+    connection: Connection,
+    dataset: Dataset,
+    analysed: Sequence[AnalysedPost],
+    groupings: Groupings,
+    analyser: str | None = None,
+) -> None:
+    """Give stored posts another analysis. Their text is kept no longer than it would have been.
+
+    They keep their analyser unless one is named. A post since edited or deleted is left alone.
+    """
+    by_key = {post.candidate.key: post for post in analysed}
+    times = select(*evidence.c["post_key", "stored_at", "expires_at"])
+    kept = {
+        row[0]: Keeping(*row[1:])
+        for row in select_among(connection, times, times.selected_columns[0], by_key)
+    }
+    stored = select(*posts.c["key", "revision"], *epochs.c["analyser", "gate"])
+    entries = [
+        _Entry(by_key[key], Epoch(analyser or stored_by, gate), kept.get(key))
+        for key, revision, stored_by, gate in select_among(
+            connection, stored.select_from(_WITH_EPOCHS), posts.c.key, by_key
         )
-        spans[analyser] = first, last
-    return spans
-
-
-def _remove(connection: Connection, dataset: Dataset, keys: Collection[int]) -> None:
-    stored = [key for (key,) in select_among(connection, select(posts.c.key), posts.c.key, keys)]
-    counted = select(mentions.c.series_id, mentions.c.hour)
-    _mark_stale(connection, dataset, select_among(connection, counted, mentions.c.post_key, stored))
-    for column in (mentions.c.post_key, evidence.c.post_key, posts.c.key):
-        delete_among(connection, column, stored)
-
-
-def _save_mentions(
-    connection: Connection, dataset: Dataset, analysed: Sequence[AnalysedPost]
-) -> None:
-    subjects = {mention.subject for post in analysed for mention in post.mentions}
-    series_ids = _series_ids(connection, dataset, subjects)
-    rows = [
-        {
-            "series_id": series_ids[mention.subject.kind, mention.subject.concept],
-            "hour": floor(post.candidate.created_at, HOUR),
-            "post_key": post.candidate.key,
-            "author": post.candidate.author,
-            "wording": post.candidate.wording,
-            "report": mention.report,
-            "serious": mention.serious,
-        }
-        for post in analysed
-        for mention in post.mentions
+        if revision == by_key[key].candidate.revision
     ]
-    insert_rows(connection, mentions, rows)
-    _mark_stale(connection, dataset, ((row["series_id"], row["hour"]) for row in rows))
+    keys = [entry.post.candidate.key for entry in entries]
+    _replace(connection, dataset, keys, (entries, groupings))
+    if keys and not dataset.follows(groupings.version):
+        # The next process that has the dataset's own classes puts these posts back in them.
+        update_dataset(connection, dataset, regrouped_to=-1)
 
 
-def _save_evidence(
-    connection: Connection, dataset: Dataset, analysed: Sequence[AnalysedPost], expires_at: datetime
+def _bury(
+    connection: Connection,
+    dataset: Dataset,
+    revisions: dict[int, bytes | None],
+    until: datetime | None,
 ) -> None:
     rows = [
-        {
-            "post_key": post.candidate.key,
-            "dataset_id": dataset.id,
-            "hour": floor(post.candidate.created_at, HOUR),
-            "analysis": msgspec.json.encode(post.analysis).decode(),
-            "link": post.candidate.link,
-            "expires_at": expires_at,
-        }
-        for post in analysed
-        if post.candidate.text
+        {"key": key, "expires_at": until, "dataset_id": dataset.id, "revision": revisions[key]}
+        for key in sorted(revisions)
     ]
-    insert_rows(connection, evidence, rows)
+    upsert_rows(connection, tombstones, rows)
 
 
-def _series_ids(
-    connection: Connection, dataset: Dataset, subjects: Collection[Subject]
-) -> dict[tuple[str, str], int]:
-    def look_up(wanted: Iterable[Subject]) -> dict[tuple[str, str], int]:
-        query = select(series.c.kind, series.c.concept, series.c.id)
-        query = query.where(series.c.dataset_id == dataset.id)
-        found = select_among(connection, query, series.c.concept, {s.concept for s in wanted})
-        return {(kind, concept): series_id for kind, concept, series_id in found}
-
-    known = look_up(subjects)
-    new = [subject for subject in subjects if (subject.kind, subject.concept) not in known]
-    rows = [{"dataset_id": dataset.id, **msgspec.structs.asdict(subject)} for subject in new]
-    insert_missing(connection, series, rows)
-    return known | look_up(new)
-
-
-def _mark_stale(
-    connection: Connection, dataset: Dataset, hours: Iterable[Sequence[object]]
+def _replace(
+    connection: Connection,
+    dataset: Dataset,
+    keys: Collection[int],
+    successors: tuple[Sequence[_Entry], Groupings] | None = None,
 ) -> None:
-    rows = [
-        {"dataset_id": dataset.id, "series_id": series_id, "hour": hour}
-        for series_id, hour in set(map(tuple, hours))
-    ]
-    insert_missing(connection, stale_counts, rows)
+    if not keys:
+        return
+    was_about = dict(select_among(connection, select(*posts.c["key", "about"]), posts.c.key, keys))
+    removed = counted_posts(connection, was_about)
+    mentions.delete_mentions(connection, removed)
+    for column in (evidence.c.post_key, posts.c.key):
+        delete_among(connection, column, was_about)
+    added = _insert(connection, dataset, *successors) if successors else []
+    log_change(connection, dataset, Change(removed, added))
+
+    saved = [entry.post.candidate for entry in successors[0]] if successors else []
+    is_about = {candidate.key: candidate.context.about for candidate in saved}
+    openings = [key for key in keys if was_about.get(key) != is_about.get(key)]
+    queue_replies(connection, dataset, openings, saved)
+
+
+def _insert(
+    connection: Connection, dataset: Dataset, entries: Sequence[_Entry], groupings: Groupings
+) -> list[CountedPost]:
+    ids = {epoch: epoch_id(connection, dataset, epoch) for epoch in {e.epoch for e in entries}}
+    insert_rows(
+        connection, posts, [_post_row(dataset, e.post.candidate, ids[e.epoch]) for e in entries]
+    )
+    texts = [_evidence_row(dataset, e.post, e.keeping) for e in entries if e.keeping]
+    insert_rows(connection, evidence, texts)
+    counted = [(_counted(e.post.candidate, ids[e.epoch]), e.post.mentions) for e in entries]
+    placed = mentions.place_mentions(connection, dataset, groupings, counted)
+    mentions.insert_mentions(connection, placed)
+    return [post for post, _ in placed]
+
+
+def _post_row(dataset: Dataset, candidate: Candidate, epoch: int) -> dict[str, Any]:
+    return asdict(candidate.context) | {
+        "key": candidate.key,
+        "author": candidate.author,
+        "wording": None if candidate.wording == candidate.key else candidate.wording,
+        "created_at": candidate.created_at,
+        "dataset_id": dataset.id,
+        "epoch_id": epoch,
+        "revision": candidate.revision,
+    }
+
+
+def _evidence_row(dataset: Dataset, post: AnalysedPost, keeping: Keeping) -> dict[str, Any]:
+    text, analysis = pack(post.analysis)
+    return asdict(keeping) | {
+        "post_key": post.candidate.key,
+        "hour": floor(post.candidate.created_at, HOUR),
+        "dataset_id": dataset.id,
+        "text": text,
+        "analysis": analysis,
+        "link": post.candidate.link,
+    }
+
+
+def _counted(candidate: Candidate, epoch: int) -> CountedPost:
+    context = candidate.context
+    return CountedPost(
+        key=candidate.key,
+        hour=hour_number(candidate.created_at),
+        author=candidate.author,
+        wording=candidate.wording,
+        conversation=context.thread or candidate.key,
+        country=context.country or "",
+        platform=context.platform or "",
+        epoch=epoch,
+        mentions=[],
+    )

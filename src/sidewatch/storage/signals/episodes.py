@@ -120,7 +120,7 @@ def find_signal(connection: Connection, signal_id: str) -> tuple[Dataset, Signal
 
 def series_ids(connection: Connection, dataset: Dataset, of: Sequence[Signal]) -> dict[str, int]:
     """By signal id."""
-    query = select(*series.c["kind", "concept", "id"]).where(series.c.dataset_id == dataset.id)
+    query = select(*series.c["kind", "concept", "id"]).filter_by(dataset_id=dataset.id, country="")
     found = select_among(connection, query, series.c.concept, {signal.concept for signal in of})
     ids = {(kind, concept): series_id for kind, concept, series_id in found}
     return {signal.id: ids[signal.kind, signal.concept] for signal in of}

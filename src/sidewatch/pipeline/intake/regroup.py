@@ -1,0 +1,69 @@
+"""Keep a dataset's classes, groups and syndromes those that the settings define."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from sidewatch.settings import Settings
+from sidewatch.storage.db.datasets import (
+    USERS_TABLE,
+    Dataset,
+    find_dataset,
+    lock_dataset,
+    update_dataset,
+)
+from sidewatch.storage.db.store import Store
+from sidewatch.storage.posts.regrouping import regroup_some
+from sidewatch.text.groupings import Groupings, load_groupings
+
+
+def groupings_of(settings: Settings) -> Groupings:
+    """Every commit needs them, so the user's tables are read again only when they change."""
+    tables = [Path(table).expanduser() for table in (settings.groups, settings.vocabulary) if table]
+    return _load(settings, tuple(table.stat().st_mtime_ns for table in tables if table.exists()))
+
+
+def adopt_groupings(connection: Connection, dataset: Dataset, settings: Settings) -> Dataset:
+    """Under the dataset's lock. If they are new to it, its stored posts are due to be regrouped."""
+    version = groupings_of(settings).version
+    if dataset.follows(version):
+        return dataset
+    marked = USERS_TABLE + version if settings.groups or settings.vocabulary else version
+    update_dataset(connection, dataset, groupings=marked, regrouped_to=-1)
+    return replace(dataset, groupings=marked, regrouped_to=-1)
+
+
+def regroup(store: Store, name: str, settings: Settings, *, whole: bool = True) -> None:
+    """Apply the settings' groupings to what is stored. The counts follow at the next `roll_up`."""
+    groupings = groupings_of(settings)
+    with store.write() as connection:
+        dataset = adopt_groupings(connection, lock_dataset(connection, name), settings)
+        more = regroup_some(connection, dataset, groupings)
+    while more and whole:
+        with store.write() as connection:
+            dataset = lock_dataset(connection, name)
+            more = dataset.follows(groupings.version) and regroup_some(
+                connection, dataset, groupings
+            )
+
+
+def regroup_for_reading(store: Store, name: str | None, settings: Settings) -> None:
+    """For a query. It only reads if nothing is due, and undoes no table that it was not given."""
+    with store.read() as connection:
+        dataset = find_dataset(connection, name)
+    if store.read_only or (
+        (dataset.groupings or "").startswith(USERS_TABLE) and not settings.groups
+    ):
+        return
+    # Building the shipped groupings takes time, and their writers keep a dataset's up to date.
+    if dataset.groupings and dataset.regrouped_to is None and not settings.groups:
+        return
+    if dataset.regrouped_to is not None or not dataset.follows(groupings_of(settings).version):
+        regroup(store, dataset.name, settings)
+
+
+@lru_cache(maxsize=2)
+def _load(settings: Settings, modified: tuple[int, ...]) -> Groupings:
+    return load_groupings(settings)

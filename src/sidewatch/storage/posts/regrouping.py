@@ -1,0 +1,35 @@
+"""Apply changed classes, groups, syndromes and slices to stored posts. It needs no text."""
+
+from sqlalchemy import Connection, select
+
+from sidewatch.storage.counts.stale import Change, log_change
+from sidewatch.storage.db.datasets import Dataset, update_dataset
+from sidewatch.storage.db.schema import posts
+from sidewatch.storage.posts import mentions
+from sidewatch.storage.posts.counted import counted_posts
+from sidewatch.text.groupings import Groupings
+
+_POSTS_PER_TRANSACTION = 1_000
+
+
+def regroup_some(connection: Connection, dataset: Dataset, groupings: Groupings) -> bool:
+    """Go on from where any process left off, under the dataset's lock. True if more remain."""
+    if dataset.regrouped_to is None:
+        return False
+    following = select(posts.c.key).where(
+        posts.c.dataset_id == dataset.id, posts.c.key > dataset.regrouped_to
+    )
+    keys = connection.scalars(following.order_by(posts.c.key).limit(_POSTS_PER_TRANSACTION)).all()
+    stored = {post.key: post for post in counted_posts(connection, keys)}
+    own = mentions.own_mentions(connection, keys)
+    placed = mentions.place_mentions(
+        connection, dataset, groupings, [(stored[key], its) for key, its in own.items()]
+    )
+    changed = [(p, n) for p, n in placed if set(p.mentions) != set(stored[p.key].mentions)]
+    change = Change([stored[post.key] for post, _ in changed], [post for post, _ in changed])
+    mentions.delete_mentions(connection, change.removed)
+    mentions.insert_mentions(connection, changed)
+    log_change(connection, dataset, change)
+    more = len(keys) == _POSTS_PER_TRANSACTION
+    update_dataset(connection, dataset, regrouped_to=keys[-1] if more else None)
+    return more
