@@ -25,7 +25,9 @@ class Client(requests.Session):
         super().__init__()
         ready = Queue()
         Thread(target=serve, args=(Settings(db=db), "127.0.0.1", 0, ready.put), daemon=True).start()
-        self.base, self.trust_env = ready.get(timeout=120), False
+        link, self.trust_env = ready.get(timeout=120).to_print, False
+        self.base = link.partition("/?")[0]
+        self.get(link).raise_for_status()
 
     def ask(self, path, **parameters):
         response = self.get(self.base + path, params={"dataset": year.DATASET, **parameters})

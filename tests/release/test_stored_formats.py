@@ -14,6 +14,7 @@ from sqlalchemy import text
 
 from sidewatch import Monitor, SidewatchError
 from sidewatch.literature import database as cases  # noqa: F401  They define the rest of the tables.
+from sidewatch.storage.accounts import accounts, attempts  # noqa: F401  The same.
 from sidewatch.storage.db import views  # noqa: F401  They define the rest of the tables.
 from sidewatch.storage.db.schema import metadata
 from sidewatch.storage.db.store import Store

@@ -16,7 +16,7 @@ from sidewatch.cli.output import say
     default="127.0.0.1",
     show_default=True,
     metavar="ADDRESS",
-    help="Any but a loopback address needs SIDEWATCH_WEB_TOKEN.",
+    help="Any but a loopback address needs an account or SIDEWATCH_WEB_TOKEN.",
 )
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, metavar="PORT"
@@ -24,18 +24,19 @@ from sidewatch.cli.output import say
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
 @options.analyser
 def serve(host: str, port: int, open_browser: bool, **given: Any) -> None:
-    """Browse counts, review signals and manage subscriptions in a browser.
+    """Browse counts, review signals and cases, and manage subscriptions in a browser.
 
     It can run beside `watch` or `replay` on the same store. The API is described at /api/docs.
+    Until there is an account or SIDEWATCH_WEB_TOKEN, the link that it prints is the way in.
     """
     from sidewatch.agents.runtime.logs import configure_logs
     from sidewatch.dashboards import server
     from sidewatch.settings import Settings
 
-    def announce(url: str) -> None:
-        say(f"Sidewatch is at {url} (Ctrl-C stops it)")
+    def announce(links: server.Links) -> None:
+        say(f"Sidewatch is at {links.to_print} (Ctrl-C stops it)")
         if open_browser:
-            click.launch(url)
+            click.launch(links.to_open)
 
     settings = Settings.load(**given)
     configure_logs(settings)

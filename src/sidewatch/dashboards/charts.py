@@ -1,17 +1,27 @@
-"""Turn counts into what static/charts.js and the sparkline macro draw."""
+"""Turn counts into the bars of a chart."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
+from sidewatch.buckets import HOUR, floor
+from sidewatch.dashboards.folding import read_folds
 from sidewatch.dashboards.scope import Scope
-from sidewatch.records import Measure, Span
-from sidewatch.storage.counts.curves import WIDTH, Period, read_collected, read_curve
+from sidewatch.records import Span
+from sidewatch.storage.counts.curves import WIDTH, read_collected, read_curve
 from sidewatch.storage.counts.subjects import find_series
+from sidewatch.storage.posts.behind_figures import Figure
 from sidewatch.storage.signals.lists import ListedSignal
 
 MOST_HOURLY_DAYS = 31
+UNITS: dict[Figure, str] = {
+    "posts": "posts",
+    "reports": "reports",
+    "reactions": "reactions",
+    "serious": "serious reports",
+}
 
 
 class Bar(Struct, frozen=True, gc=False):
@@ -36,34 +46,48 @@ class Chart(Struct, frozen=True):
         return sum(bar.value or 0 for bar in self.points)
 
     @property
-    def highest(self) -> float:
-        return max(max(bar.value or 0, bar.limit or 0, 1) for bar in self.points)
+    def copies(self) -> int:
+        return sum(bar.copies for bar in self.points)
+
+
+def series_id_of(scope: Scope, concept: str) -> int:
+    """An id that has no counts, if no post has mentioned the concept."""
+    found = find_series(scope.connection, scope.dataset, concept)
+    return found[0] if found else 0
 
 
 def series_chart(
-    scope: Scope,
-    concept: str,
-    measure: Measure,
-    signals: Sequence[ListedSignal],
-    period: Period,
-    span: Span = "day",
+    scope: Scope, concept: str, figure: Figure, signals: Sequence[ListedSignal], span: Span = "day"
 ) -> Chart:
     """Those of the signals that are this series' own mark its bars."""
-    series_id, _ = find_series(scope.connection, scope.dataset, concept) or (0, None)
+    series_id = series_id_of(scope, concept)
+    points = read_curve(scope.connection, scope.dataset, series_id, span, scope.period)
+    counts = {point.bucket: getattr(point, figure) for point in points}
+    copies = {p.bucket: (p.posts or 0) - (p.texts or 0) for p in points if figure == "posts"}
+    if span == "hour":
+        # What counts once in a day belongs to the hour that it began in, so hours add up to days.
+        folds = read_folds(
+            scope.connection, series_id, figure, scope.period.since, scope.period.end
+        )
+        begun = Counter(floor(fold[0].created_at, HOUR) for fold in folds)
+        if figure == "posts":
+            copies = {hour: max((posts or 0) - begun[hour], 0) for hour, posts in counts.items()}
+        else:
+            counts = {hour: None if n is None else begun[hour] for hour, n in counts.items()}
     episodes = [s for s in signals if s.concept == concept and not s.withdrawn]
     bars = [
         Bar(
             point.bucket,
-            getattr(point, measure),
+            counts[point.bucket],
             point.observed,
-            getattr(point, f"{measure}_expected"),
-            getattr(point, f"{measure}_limit"),
+            getattr(point, f"{figure}_expected", None),
+            getattr(point, f"{figure}_limit", None),
             any(s.start - WIDTH[span] < point.bucket < s.end for s in episodes),
-            (point.posts or 0) - (point.texts or 0) if measure == "posts" else 0,
+            copies.get(point.bucket, 0),
         )
-        for point in read_curve(scope.connection, scope.dataset, series_id, span, period)
+        for point in points
     ]
-    return Chart(span, measure, bars)
+    return Chart(span, UNITS[figure], bars)
 
 
 def collection_chart(scope: Scope) -> Chart:

@@ -1,28 +1,32 @@
 """One HTML file that holds its own charts, and can be sent to someone with no access."""
 
-from collections.abc import Mapping, Sequence
+import base64
+import hashlib
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
 from sidewatch.dashboards import summaries
+from sidewatch.dashboards.cautions import cautions
 from sidewatch.dashboards.charts import series_chart
 from sidewatch.dashboards.heatmap import heat_map
-from sidewatch.dashboards.rendering import PLOTLY, STATIC, allowing, plotly_styles, render
-from sidewatch.dashboards.scope import LONGEST_DAYS, Scope, open_scope
-from sidewatch.desk.naming import concept_named
+from sidewatch.dashboards.quotes import quote_page
+from sidewatch.dashboards.rendering import STATIC, render
+from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
+from sidewatch.dashboards.search import subject_named
 from sidewatch.errors import SidewatchError
 from sidewatch.files.saving import saving
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.settings import Settings
-from sidewatch.storage.counts.subjects import names_of
+from sidewatch.storage.counts.subjects import Series
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.posts.evidence import Evidence
 from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_events
 from sidewatch.storage.signals.triage import read_trail
-from sidewatch.text.vocabulary import load_vocabulary
+from sidewatch.text.names import load_names
 
 _LIVE_DAYS = 30
 _MOST_CHARTED = 20
@@ -48,70 +52,78 @@ def write_report(
     stored_in = Path(store.engine.url.database or "")
     if output.exists() and stored_in.is_file() and output.samefile(stored_in):
         raise SidewatchError(f"{output} is the store. Give the report another name.")
-    now = now or datetime.now(UTC)
     refresh(store, dataset, settings)
+    names = load_names(settings)
     with store.read() as connection:
         found = find_dataset(connection, dataset)
-        days = _LIVE_DAYS if found.live else LONGEST_DAYS
-        scope = open_scope(connection, found, now, days, since, until)
-        html = report_html(scope, settings, _watched(scope, settings, watch), with_text, now)
+        days = _LIVE_DAYS if found.live else ALL_TIME
+        scope = open_scope(connection, found, now or datetime.now(UTC), days, since, until)
+        watched = list(dict.fromkeys(subject_named(scope, settings, names, n) for n in watch))
+        html = report_html(scope, settings, watched, with_text=with_text)
     with saving(output) as file:
         file.write(html.encode())
 
 
-def _watched(scope: Scope, settings: Settings, names: Sequence[str]) -> dict[str, str]:
-    concepts = [concept_named(scope.connection, scope.dataset, settings, name) for name in names]
-    stored = names_of(scope.connection, scope.dataset, concepts)
-    return {c: stored.get(c) or load_vocabulary(settings).by_id[c].name for c in concepts}
-
-
 def report_html(
-    scope: Scope, settings: Settings, watched: Mapping[str, str], with_text: bool, now: datetime
+    scope: Scope,
+    settings: Settings,
+    watched: Sequence[Series],
+    *,
+    with_text: bool = False,
+    only: list[ListedSignal] | None = None,
 ) -> str:
-    """`watched` gives names by concept."""
-    connection, period, concepts = scope.connection, scope.period, list(watched)
-    events = list_events(connection, scope.dataset, SignalFilter(period=period, concepts=concepts))
+    """With `only`, the report is on that event, as its first signal tells it."""
+    concepts = [subject.concept for subject in watched]
+    wanted = SignalFilter(period=scope.period, concepts=concepts)
+    events = list_events(scope.connection, scope.dataset, wanted)
     signals = [signal for event in events for signal in event]
-
-    def quoted(signal: ListedSignal) -> list[Evidence]:
-        personal = signal.driver == "reports"
-        return summaries.posts_behind(scope, signal, reports_only=personal, limit=_POSTS_QUOTED)
-
-    charted = [
-        {
-            "event": summaries.event(scope, event),
-            "trail": read_trail(connection, event[0].id),
-            "posts": quoted(event[0]) if with_text else [],
-        }
-        for event in events[:_MOST_CHARTED]
-    ]
+    # The reader asked about these subjects, so a signal of their own leads its event.
+    events = (
+        [only] if only else [sorted(e, key=lambda s: s.concept not in concepts) for e in events]
+    )
     subjects = [
         {
-            "name": name,
-            "concept": concept,
+            "series": subject,
             "charts": [
-                series_chart(scope, concept, m, signals, period) for m in ("reports", "posts")
+                series_chart(scope, subject.concept, f, signals) for f in ("reports", "posts")
             ],
-            "pairs": summaries.pairs_with(scope, concept, period, limit=10),
+            "pairs": summaries.pairs_with(scope, subject.concept, limit=10),
         }
-        for concept, name in watched.items()
+        for subject in watched
     ]
-    style = (STATIC / "style.css").read_text("utf-8")
-    scripts = [file.read_text("utf-8") for file in (PLOTLY, STATIC / "charts.js")]
-    return render(
+    return render_file(
         "report.html",
-        scope=scope,
-        link=None,
-        now=now,
+        scope,
+        settings,
         with_text=with_text,
-        cautions=summaries.cautions(scope, now, settings.silence_minutes),
         overview=summaries.overview(scope, concepts),
-        charted=charted,
-        uncharted=[event[0] for event in events[_MOST_CHARTED:]],
+        days_judged=None if events else summaries.days_judged(scope),
+        charted=[_charted(scope, event, with_text) for event in events[:_MOST_CHARTED]],
+        uncharted=[signal for event in events[_MOST_CHARTED:] for signal in event],
         subjects=subjects,
         heat=heat_map(scope, concepts),
-        style=Markup(style),
-        scripts=[Markup(script) for script in scripts],
-        policy=f"default-src 'none'; script-src {allowing(*scripts)}; "
-        f"style-src {allowing(style, *plotly_styles())}; img-src data:; base-uri 'none'",
     )
+
+
+def render_file(template: str, scope: Scope, settings: Settings, **values: Any) -> str:
+    """A page with no link and no script, whose policy allows nothing but its own style."""
+    style = (STATIC / "style.css").read_text("utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return render(
+        template,
+        scope=scope,
+        link=None,
+        cautions=list(cautions(scope.connection, scope.dataset, settings, scope.now)),
+        style=Markup(style),
+        policy=f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'",
+        **values,
+    )
+
+
+def _charted(scope: Scope, event: Sequence[ListedSignal], with_text: bool) -> dict[str, Any]:
+    folds = summaries.folds_behind(scope, event[0], event[0].measure)
+    return {
+        "event": summaries.event(scope, event),
+        "trails": {signal.id: read_trail(scope.connection, signal.id) for signal in event},
+        "posts": quote_page(scope.connection, folds, size=_POSTS_QUOTED) if with_text else None,
+    }

@@ -1,7 +1,7 @@
 """What a page, an API call or a report is looking at: one dataset over one period."""
 
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -10,7 +10,8 @@ from sidewatch.errors import SidewatchError
 from sidewatch.storage.counts.curves import Period, read_extent
 from sidewatch.storage.db.datasets import Dataset
 
-LONGEST_DAYS = 3_660
+ALL_TIME = 36_600
+"""The most days in a period."""
 _EARLIEST_YEAR, _LATEST_YEAR = 1970, 2999
 
 
@@ -18,23 +19,44 @@ _EARLIEST_YEAR, _LATEST_YEAR = 1970, 2999
 class Scope:
     connection: Connection
     dataset: Dataset
-    period: Period
+    now: datetime
+    asked: Period
     extent: Period
     """From the dataset's first day to its "now": this hour if live, else its last day."""
+    last_days: int | None = None
+    """The period's length, if it was asked for as the last so many days and moves with "now"."""
 
     @property
-    def simulated(self) -> bool:
-        name = self.dataset.name
-        return name == "demo" or name.startswith(("demo-", "simulated"))
+    def period(self) -> Period:
+        """What was asked for, within the dataset. If it misses the dataset, it is one gap."""
+        since = max(self.asked.since, self.extent.since)
+        until = min(self.asked.until, self.extent.until)
+        return Period(since, until) if since < until else self.asked
 
-    def next_end(self, days: int) -> date | None:
-        """The day on which a period that many days later ends, or None if that is "now"."""
-        end = self.period.end + days * DAY
-        return end.date() if end < self.extent.until else None
+    @property
+    def misses_dataset(self) -> bool:
+        return self.asked.until <= self.extent.since or self.asked.since >= self.extent.until
 
-    def around(self, since: datetime, until: datetime) -> Period:
-        """The whole days that hold this stretch of time, less any that lie outside the dataset."""
-        return _trimmed(Period(floor(since, DAY), _day_end(until)), self.extent)
+    @property
+    def parameters(self) -> dict[str, object]:
+        """What an address needs to show the same dataset and period."""
+        days = "all" if self.last_days == ALL_TIME else self.last_days
+        since, until = (None, None) if days else (self.asked.since.date(), self.asked.end.date())
+        return {"dataset": self.dataset.name, "days": days, "since": since, "until": until}
+
+    def between(self, since: datetime, until: datetime) -> "Scope":
+        """The same dataset, over the whole days that hold this stretch of time."""
+        return replace(self, asked=Period(floor(since, DAY), _day_end(until)), last_days=None)
+
+    def shifted(self, periods: int) -> "Scope":
+        """So many periods later. The one that reaches "now" moves with it again."""
+        step = periods * self.asked.days * DAY
+        moved = self.between(self.asked.since + step, self.asked.until + step)
+        ends_now = moved.asked.until == _day_end(self.extent.until)
+        return replace(moved, last_days=self.asked.days) if ends_now else moved
+
+    def all_time(self) -> "Scope":
+        return replace(self, asked=self.extent, last_days=ALL_TIME)
 
 
 def open_scope(
@@ -53,22 +75,19 @@ def open_scope(
     if dataset.live:
         extent = Period(min(extent.since, today.since), today.until)
     end = _day_end(until or extent.until)
-    asked = Period(floor(since, DAY) if since else end - days * DAY, end)
-    if asked.since >= asked.until:
+    start = floor(since, DAY) if since else end - days * DAY
+    if not since and days == ALL_TIME:
+        start = max(start, min(extent.since, end - DAY))
+    if start >= end:
         ending = "it ends" if until else f"the dataset {dataset.name} ends"
         raise SidewatchError(f"The period must start before {ending}, on {end:%Y-%m-%d}.")
-    period = _trimmed(asked, extent)
-    if period.days > LONGEST_DAYS:
-        raise SidewatchError(f"A period is at most {LONGEST_DAYS:,} days long.")
-    return Scope(connection, dataset, period, extent)
+    last_days = None if since or until else days
+    scope = Scope(connection, dataset, now, Period(start, end), extent, last_days)
+    if scope.period.days > ALL_TIME:
+        raise SidewatchError(f"A period is at most {ALL_TIME:,} days long.")
+    return scope
 
 
 def _day_end(time: datetime) -> datetime:
     start = floor(time, DAY)
     return start if start == time else start + DAY
-
-
-def _trimmed(period: Period, extent: Period) -> Period:
-    """A period that misses the dataset altogether stays as it is, and shows as one gap."""
-    since, until = max(period.since, extent.since), min(period.until, extent.until)
-    return Period(since, until) if since < until else period

@@ -3,41 +3,67 @@
 import gc
 import logging
 import socket
+import time
 from collections.abc import Callable
 from threading import Thread
 
 import uvicorn
+from msgspec import Struct
 
 from sidewatch.dashboards.web.access import Access
 from sidewatch.dashboards.web.app import create_app
+from sidewatch.dashboards.web.origins import Origins
+from sidewatch.dashboards.web.site import Site
 from sidewatch.errors import SidewatchError
+from sidewatch.pipeline.intake.regroup import regroup_for_reading
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import all_datasets
+from sidewatch.storage.db.retention import anything_expired, expire_text
 from sidewatch.storage.db.store import Store
 
 log = logging.getLogger(__name__)
+
+_EXPIRE_EVERY_SECONDS = 60
+
+
+class Links(Struct, frozen=True):
+    """If the server made its own token, both hold one. `to_open` works only once."""
+
+    to_print: str
+    to_open: str
 
 
 def serve(
     settings: Settings,
     host: str = "127.0.0.1",
     port: int = 8765,
-    on_ready: Callable[[str], object] = lambda url: None,
+    on_ready: Callable[[Links], object] = lambda links: None,
 ) -> None:
     """Serve until SIGTERM or Ctrl-C. Port 0 takes a free one; `on_ready` is told the address."""
     access = Access(settings, host)
     with _listen(host, port) as listener, Store(settings.db) as store:
-        app = create_app(store, settings, access)
+        app = create_app(store, settings, access, Origins(settings, host))
         gc.freeze()  # Or a request now and then waits for a sweep of the whole vocabulary.
         Thread(target=_judge_replays, args=(store, settings), daemon=True).start()
+        Thread(target=_keep_expiring, args=(app.state.site,), daemon=True).start()
         # No access log, since addresses hold what analysts search for.
         config = uvicorn.Config(
             app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=5
         )
-        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host or "127.0.0.1")
-        on_ready(f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}")
+        on_ready(_links(store, access, host, listener.getsockname()[1]))
         uvicorn.Server(config).run([listener])
+
+
+def _links(store: Store, access: Access, host: str, port: int) -> Links:
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host or "127.0.0.1")
+    url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+    with store.read() as connection:
+        if access.made_token(connection):
+            return Links(
+                f"{url}/?token={access.token}", f"{url}/?token={access.single_use_token()}"
+            )
+    return Links(url, url)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -58,6 +84,20 @@ def _judge_replays(store: Store, settings: Settings) -> None:
         with store.read() as connection:
             replayed = [dataset for dataset in all_datasets(connection) if not dataset.live]
         for dataset in replayed:
+            regroup_for_reading(store, dataset.name, settings)
             refresh(store, dataset.name, settings)
     except SidewatchError as error:
         log.warning("Cannot bring signals up to date", extra={"cause": str(error)})
+
+
+def _keep_expiring(site: Site) -> None:
+    """A store that is only ever browsed must forget its text too."""
+    while True:
+        site.outcomes.expire(site.clock())
+        try:
+            with site.store.write() as connection:
+                if anything_expired(connection, site.clock()):
+                    expire_text(connection, site.clock())
+        except SidewatchError as error:
+            log.warning("Cannot expire text", extra={"cause": str(error)})
+        time.sleep(_EXPIRE_EVERY_SECONDS)

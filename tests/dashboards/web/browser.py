@@ -27,9 +27,9 @@ def chromium():
 
 
 @contextmanager
-def serving(db, **settings):
-    """The address of a server on a free loopback port."""
-    command = [sys.executable, "-m", "sidewatch", "serve", "--db", str(db), "--port", "0"]
+def serving(db, port=0, **settings):
+    """The link that a server on a loopback port prints."""
+    command = [sys.executable, "-m", "sidewatch", "serve", "--db", str(db), "--port", str(port)]
     environment = os.environ | {f"SIDEWATCH_{k.upper()}": str(v) for k, v in settings.items()}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:

@@ -7,18 +7,25 @@ from fastapi.testclient import TestClient
 from sidewatch.buckets import DAY, HOUR
 from sidewatch.dashboards.web.access import Access
 from sidewatch.dashboards.web.app import create_app
+from sidewatch.dashboards.web.origins import Origins
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.storage.db.schema import series
-from tests.alerts.scene import START
+from tests.alerts.scene import START, Scene
 
 DATASET = "story"
 DRUG, PAIR = "drug:semaglutide", "drug:semaglutide|symptom:nausea"
 OUTAGE, CAMPAIGN, RISE = (START + day * DAY for day in (12, 16, 19))
+PASSWORD = "a password for the tests alone"
 TOKEN = "a-token-for-the-tests-alone"
 MARKUP = """</script><img src=x onerror="document.title='run'">'; DROP TABLE posts; --{{7*7}}"""
 COPIED = (
     "I read that metformin gives dizziness, so share this with all of those whom you love today"
 )
+
+
+def open_scene(db):
+    """Its clock is set by hand, but text is hidden by the real one, so the text is kept long."""
+    return Scene(str(db), evidence_days=36_500)
 
 
 def tell(scene):
@@ -41,10 +48,22 @@ def rename_all(scene):
         connection.execute(series.update().values(name=series.c.name + MARKUP))
 
 
-def client_of(scene, host="127.0.0.1", peer="127.0.0.1", url="http://localhost:8765"):
+def stranger_of(scene, host="127.0.0.1", url="http://localhost:8765"):
     """It calls the application directly, so no address here is ever connected to."""
-    app = create_app(scene.store, scene.settings, Access(scene.settings, host), lambda: scene.now)
-    return TestClient(app, base_url=url, client=(peer, 50_000))
+    guards = Access(scene.settings, host), Origins(scene.settings, host)
+    app = create_app(scene.store, scene.settings, *guards, lambda: scene.now)
+    return TestClient(app, base_url=url, client=("127.0.0.1", 50_000))
+
+
+def client_of(scene):
+    """One that holds the token which the server made at start."""
+    client = stranger_of(scene)
+    client.headers.update(bearer(client.app.state.site.access.token))
+    return client
+
+
+def bearer(token):
+    return {"authorization": f"Bearer {token}"}
 
 
 def items(client, path, **parameters):

@@ -1,3 +1,4 @@
+import codecs
 import re
 
 import pytest
@@ -102,6 +103,19 @@ def test_following_next_gives_every_item_once(reader, path):
     assert paged == whole["items"]
 
 
+@pytest.mark.parametrize(
+    ("path", "parameter", "name", "concept"),
+    [
+        *((path, "concept", "Ozempic", DRUG) for path in ("counts", "posts")),
+        *((path, "concept", "Ozempic nausea", PAIR) for path in ("counts", "posts")),
+        *((p, "about", "semaglutide", DRUG) for p in ("top", "signals", "disproportionality")),
+    ],
+)
+def test_any_name_does_for_an_id(reader, path, parameter, name, concept):
+    found = items(reader, path, **{parameter: name})
+    assert found == items(reader, path, **{parameter: concept}) != []
+
+
 def test_signals_can_be_filtered(reader):
     assert len({signal["event"] for signal in items(reader, "signals", open=True)}) == 1
     assert {s["concept"] for s in items(reader, "signals", about=DRUG)} == {DRUG, PAIR}
@@ -114,13 +128,18 @@ def test_signals_can_be_filtered(reader):
     ("path", "status", "cause"),
     [
         ("top?dataset=nope", 404, "There are: story"),
-        ("counts?concept=drug:nope", 404, "No post in story mentions"),
+        ("counts?concept=Lipitor", 404, "No post in story mentions atorvastatin"),
+        ("counts?concept=ozmepic", 404, "Did you mean ozempic"),
+        ("top?about=ozmepic", 404, "Did you mean ozempic"),
+        ("counts?concept=A1C", 400, "is a test. Only"),
+        ("nothing", 404, "Not Found"),
+        ("analyze", 405, "Not Allowed"),
         ("signals/nope", 404, "No signal has"),
         ("top?limit=1001", 422, "limit"),
         ("top?since=yesterday", 422, "since"),
         ("top?until=0001-01-01", 400, "from 1970"),
         ("top?since=2027-01-01", 400, "before the dataset story ends"),
-        ("volume?since=1980-01-01&until=2020-01-01", 400, "at most 3,660 days"),
+        ("volume?since=2100-01-01&until=2900-01-01", 400, "at most 36,600 days"),
         ("volume?bucket=hour&since=2020-01-01&until=2021-01-01", 400, "at most 31 days"),
         ("series?q=%00", 400, "NUL"),
     ],
@@ -128,7 +147,7 @@ def test_signals_can_be_filtered(reader):
 def test_a_bad_request_is_told_its_cause(reader, path, status, cause):
     response = reader.get(f"/api/{path}")
     assert response.status_code == status
-    assert cause in response.text
+    assert cause in response.json()["detail"]
 
 
 def test_openapi_describes_every_route_and_the_records_that_they_return(reader):
@@ -167,6 +186,7 @@ def test_a_signal_exports_with_its_posts(reader):
     assert len(reader.get(path).json()["evidence"]) == 30
     table = reader.get(path, params={"format": "csv"})
     assert table.text.count("I get nausea") == 30
+    assert table.content.startswith(codecs.BOM_UTF8)
     assert table.headers["content-disposition"].startswith("attachment")
 
 
@@ -185,7 +205,8 @@ def test_a_subscription_is_added_tested_and_removed_without_showing_its_destinat
     assert refused.status_code == 422
     assert PASSWORD not in listed.text + refused.text
     assert receiver.secret not in listed.text
-    assert client.delete(path).status_code == 200
+    assert client.post(f"{path}/test").status_code == 502
+    assert [client.delete(path).status_code for _ in range(2)] == [200, 404]
     assert items(client, "subscriptions") == []
 
 
@@ -195,7 +216,8 @@ def test_texts_are_analysed_up_to_the_stated_limits(scene):
     assert [entity["name"] for entity in analysis["entities"]] == ["semaglutide", "nausea"]
     assert client.post("/api/analyze", json={"texts": ["a"] * 101}).status_code == 422
     assert client.post("/api/analyze", json={"texts": ["a" * 40_001]}).status_code == 422
-    assert client.post("/api/analyze", json={"texts": ["a" * 2_000_000]}).status_code == 413
+    too_large = client.post("/api/analyze", json={"texts": ["a" * 2_000_000]})
+    assert (too_large.status_code, list(too_large.json())) == (413, ["detail"])
     half_an_emoji = b'{"texts": ["nausea \\ud83d"]}'
     headers = {"content-type": "application/json"}
     assert client.post("/api/analyze", content=half_an_emoji, headers=headers).status_code == 422

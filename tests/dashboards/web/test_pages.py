@@ -1,6 +1,3 @@
-import json
-from html.parser import HTMLParser
-
 import pytest
 from msgspec.structs import replace
 
@@ -10,24 +7,8 @@ from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.records import Analysis, Entity
 from tests.alerts.receivers import WebhookReceiver
 from tests.dashboards.web import story
+from tests.dashboards.web.reading import Page
 from tests.dashboards.web.story import DRUG, MARKUP, PAIR, items, pair_signal
-
-
-class Page(HTMLParser):
-    def __init__(self, response):
-        super().__init__()
-        self.status, self.elements, self._words = response.status_code, [], []
-        self.feed(response.text)
-        self.text = " ".join(" ".join(self._words).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append(dict(attributes, tag=tag))
-
-    def handle_data(self, data):
-        self._words.append(data)
-
-    def values(self, attribute):
-        return [element[attribute] for element in self.elements if attribute in element]
 
 
 def test_the_overview_lists_one_rise_once_and_says_who_drives_it(reader):
@@ -35,16 +16,16 @@ def test_the_overview_lists_one_rise_once_and_says_who_drives_it(reader):
     assert "Open signals 1" in page.text
     assert "semaglutide → nausea Open Patients Not reviewed" in page.text
     assert [href for href in page.values("href") if href.startswith("/signals/")] == [
-        f"/signals/{pair_signal(reader)['id']}"
+        f"/signals/{pair_signal(reader)['id']}?dataset=story"
     ]
     assert "Simulated" not in page.text
 
 
 def test_a_chart_marks_its_gap_and_its_signal(reader):
     page = Page(reader.get("/series", params={"concept": PAIR}))
-    [points] = (json.loads(chart)["points"] for chart in page.values("data-chart"))
-    assert [point["value"] for point in points] == [0] * 12 + [None] + [0] * 6 + [30]
-    assert [point["signal"] for point in points] == [False] * 19 + [True]
+    assert [bar["x"] for bar in page.bars("gap")] == ["60.0%"]
+    assert [(bar["x"], bar["height"]) for bar in page.bars("alarm")] == [("95.75%", "100.0%")]
+    assert "14 Mar 2026: nothing collected 15 Mar 2026: 0 reports" in page.text
     assert "Gap: nothing collected" in page.text
 
 
@@ -60,7 +41,9 @@ def test_every_link_leads_somewhere(reader):
     ("phrase", "answer"),
     [
         ("wegovy", "semaglutide Drug"),
-        ("Lipitor", "That is the drug atorvastatin, which no post in story mentions"),
+        ("Lipitor", "No post in any dataset has been counted under it"),
+        ("Ozempic nausea", "semaglutide → nausea Side effect"),
+        ("A1C", "is a test. Only"),
         ("ozmepic", "Did you mean ozempic"),
     ],
 )
@@ -84,7 +67,7 @@ def test_markup_stays_text_on_every_page(scene):
         client.get("/", params={"dataset": MARKUP}),
     ]
     for page in map(Page, responses):
-        assert MARKUP in page.text
+        assert "</script><img src=x onerror=" in page.text
         assert page.values("onerror") == []
 
 
@@ -150,17 +133,17 @@ def test_a_dataset_with_nothing_counted_yet_shows_as_unobserved(scene):
     client = story.client_of(scene)
     page = Page(client.get("/"))
     assert "Time observed 0%" in page.text
-    assert "not been judged" in page.text
+    assert "not being judged" in page.text
     assert {client.get(path).status_code for path in ("/signals", "/heatmap", "/report")} == {200}
 
 
 def test_no_signals_is_not_all_clear_when_collection_has_stopped(scene):
     scene.settle()
     client = story.client_of(scene)
-    assert "Nothing has been collected" not in Page(client.get("/")).text
+    assert "has collected nothing" not in Page(client.get("/")).text
     assert "Time observed 100%" in Page(client.get("/")).text
     scene.pass_time(HOUR, observed=False)
-    assert "collected from bluesky since 2026-03-12 12:00" in Page(client.get("/")).text
+    assert "collected nothing from bluesky since 12 Mar 2026, 12:00" in Page(client.get("/")).text
 
 
 def test_simulated_data_says_so_everywhere(scene):

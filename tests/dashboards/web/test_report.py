@@ -17,7 +17,7 @@ def report(told, tmp_path):
         output = tmp_path / "report.html"
         arguments = ["report", "--db", told.settings.db, "--output", str(output), *options]
         CliRunner().invoke(sidewatch, arguments, catch_exceptions=False)
-        return output.read_text("utf-8").partition("<script>")[0]
+        return output.read_text("utf-8")
 
     return write
 
@@ -26,7 +26,8 @@ def test_a_report_has_signals_and_charts_but_no_post_text_or_link(report):
     html = report()
     assert "Signal: semaglutide → nausea" in html
     assert "2 Mar to 21 Mar 2026" in html
-    assert "data-chart" in html
+    assert '<rect class="is-alarm"' in html
+    assert "<script" not in html
     assert "I get" not in html
     assert not re.search(r"\b(href|src)=", html)
 
@@ -46,7 +47,7 @@ def test_a_watch_list_leaves_out_other_drugs(report, tmp_path):
     names.write_text("Drug;Owner\nLipitor;cardiology\n", encoding="utf-8-sig")
     html = report("--watch", "Zoloft", "--watch-list", str(names))
     assert "Report on sertraline, atorvastatin" in html
-    assert "No post mentions it" in html
+    assert "No post was counted under it" in html
     assert "semaglutide" not in html
 
 

@@ -1,104 +1,121 @@
-"""Who may ask: checks of the address, the Host header, the asking site and the token."""
+"""Who is asking: by a session's cookie, a personal token or the shared token."""
 
 import hmac
-import ipaddress
-import socket
-from datetime import datetime, timedelta
-from urllib.parse import urlsplit
+import secrets
+from datetime import datetime
+from typing import get_args
 
+from msgspec import Struct
+from sqlalchemy import Connection
 from starlette.requests import Request
 
+from sidewatch.dashboards.web.origins import is_loopback
+from sidewatch.desk import signing_in
 from sidewatch.errors import SidewatchError
 from sidewatch.settings import Settings
+from sidewatch.storage.accounts.accounts import Role, any_account, find_account
+from sidewatch.storage.accounts.credentials import digest, holder_of
+from sidewatch.storage.db.store import Store
 
-COOKIE = "sidewatch_session"
-SESSION = timedelta(hours=12)
+NAME_COOKIE = "sidewatch_analyst"
+"""The name that someone with the shared token last typed."""
+_ROLES = get_args(Role)
 _SHORTEST_TOKEN = 16
 _MAKE_TOKEN = "python -c 'import secrets; print(secrets.token_urlsafe())'"
 
 
+class Visitor(Struct, frozen=True):
+    """Whoever has the shared token is an admin without an `account`."""
+
+    role: Role
+    account: str | None = None
+    among_accounts: bool = False
+
+    def may(self, role: Role) -> bool:
+        return _ROLES.index(self.role) >= _ROLES.index(role)
+
+    def signature(self, typed: str) -> str:
+        """The name for a trail. One that was only typed cannot pass for an account's."""
+        if self.account:
+            return self.account
+        return f"{typed.strip()} (shared token)" if self.among_accounts and typed.strip() else typed
+
+
 class Access:
-    """Without a token only this machine is served. With one, everybody needs it."""
+    """The shared token is SIDEWATCH_WEB_TOKEN or, until there is an account, one made at start."""
 
     def __init__(self, settings: Settings, host: str) -> None:
-        self._token = settings.web_token.strip().encode() if settings.web_token else None
-        if self._token is None and not _is_loopback(host):
-            raise SidewatchError(
-                f"Serving on {host or 'every address'} would show health posts to the network. "
-                f"Set SIDEWATCH_WEB_TOKEN first, for instance to the output of: {_MAKE_TOKEN}"
-            )
-        if self._token is not None and len(self._token) < _SHORTEST_TOKEN:
+        self._configured = (settings.web_token or "").strip()
+        if settings.web_token and len(self._configured) < _SHORTEST_TOKEN:
             raise SidewatchError(
                 f"SIDEWATCH_WEB_TOKEN needs at least {_SHORTEST_TOKEN} characters. "
                 f"Make one with: {_MAKE_TOKEN}"
             )
-        self._public = urlsplit(settings.public_url or "")
-        self._names = {host.lower(), socket.gethostname().lower(), self._public.hostname} - {""}
+        self._on_loopback = is_loopback(host)
+        self.token = self._configured or secrets.token_urlsafe()
+        self._single_use: set[str] = set()
+        # Sessions outlast a restart, and end when SIDEWATCH_WEB_TOKEN changes.
+        self._holder = f"shared token {digest(self._configured)}"
+        if not self._on_loopback and not self._configured and not _has_accounts(settings):
+            raise SidewatchError(
+                f"Serving on {host or 'every address'} would show health posts to the network. "
+                "Make an account with `sidewatch account add NAME --role admin`, or set "
+                f"SIDEWATCH_WEB_TOKEN, for instance to the output of: {_MAKE_TOKEN}"
+            )
 
-    @property
-    def needs_token(self) -> bool:
-        return self._token is not None
+    def takes_shared_token(self, connection: Connection) -> bool:
+        return bool(self._configured) or self.made_token(connection)
 
-    def refusal(self, request: Request) -> str | None:
-        """Why nobody is answered who asks like this, with the token or without."""
-        host = _host_name(request.headers.get("host", ""))
-        if not self.needs_token:
-            if not (_is_loopback(host) and request.client and _is_loopback(request.client.host)):
-                return "Without SIDEWATCH_WEB_TOKEN, only localhost is served."
-        # Another site can point its own name at this server, but not a bare address.
-        elif not (_is_loopback(host) or _address(host) or host in self._names):
-            return "This server does not go by that name. Set SIDEWATCH_PUBLIC_URL to it."
-        return "Requests from other sites are refused." if self._is_cross_site(request) else None
+    def made_token(self, connection: Connection) -> bool:
+        """Whether the only way in is the token that was made at start."""
+        return self._on_loopback and not self._configured and not any_account(connection)
 
-    def admits(self, request: Request, now: datetime) -> bool:
-        if not self.needs_token:
-            return True
+    def single_use_token(self) -> str:
+        """For a browser's command line, which other accounts on the machine can read."""
+        token = secrets.token_urlsafe()
+        self._single_use.add(digest(token))
+        return token
+
+    def visitor(self, store: Store, request: Request, now: datetime) -> Visitor | None:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self.is_token(offered)
-        session = request.cookies.get(COOKIE, "")
-        expiry = session.partition(".")[0]
-        genuine = hmac.compare_digest(session.encode(), self._signed(expiry).encode())
-        return genuine and now.timestamp() < int(expiry)
+        with store.read() as connection:
+            if scheme.lower() != "bearer":
+                session = request.cookies.get(cookie_name(request), "")
+                holder = holder_of(connection, "session", session, now)
+            elif self._is_token(offered):
+                holder = self._holder
+            else:
+                holder = holder_of(connection, "token", offered.strip(), now)
+            if holder == self._holder and self.takes_shared_token(connection):
+                return Visitor("admin", among_accounts=any_account(connection))
+            account = find_account(connection, holder) if holder else None
+        return Visitor(account.role, account.name) if account else None
 
-    def is_token(self, offered: str) -> bool:
-        return self._token is not None and hmac.compare_digest(
-            offered.strip().encode(), self._token
-        )
+    def sign_in(self, store: Store, token: str, address: str, now: datetime) -> str:
+        """The secret of a new session for whoever has the shared token."""
+        with store.read() as connection:
+            taken = self.takes_shared_token(connection)
 
-    def new_session(self, now: datetime) -> str:
-        """A cookie that expires and does not hold the token. A new token ends every session."""
-        return self._signed(str(int((now + SESSION).timestamp())))
+        def is_right() -> bool:
+            unused = digest(token) in self._single_use
+            self._single_use.discard(digest(token))
+            return taken and (unused or self._is_token(token))
 
-    def _signed(self, expiry: str) -> str:
-        return f"{expiry}.{hmac.digest(self._token or b'', expiry.encode(), 'sha256').hex()}"
+        # A token that was made here cannot be guessed, so stale links need not lock anyone out.
+        limited = bool(self._configured)
+        if not (signing_in.attempt(store, "", address, now, is_right) if limited else is_right()):
+            raise signing_in.SignInError("That is not the token.")
+        return signing_in.open_session(store, self._holder, now)
 
-    def _is_cross_site(self, request: Request) -> bool:
-        headers = request.headers
-        if site := headers.get("sec-fetch-site"):
-            # A link in an alert must open, and a followed link changes nothing.
-            followed_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
-            return site not in ("same-origin", "none") and not followed_link
-        # Browsers send that header only to localhost and over HTTPS. Programs send neither.
-        origin = headers.get("origin")
-        ours = {headers.get("host"), self._public.netloc} - {""}
-        return origin is not None and origin.partition("://")[2] not in ours
-
-
-def _host_name(header: str) -> str:
-    try:
-        return urlsplit(f"//{header}").hostname or ""
-    except ValueError:
-        return ""
+    def _is_token(self, offered: str) -> bool:
+        return hmac.compare_digest(digest(offered.strip()), digest(self.token))
 
 
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
+def cookie_name(request: Request) -> str:
+    """Browsers share cookies between ports, so two servers on one machine need two names."""
+    return f"sidewatch_session_{request.scope['server'][1]}"
 
 
-def _is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host.lower() == "localhost"
+def _has_accounts(settings: Settings) -> bool:
+    with Store(settings.db) as store, store.read() as connection:
+        return any_account(connection)

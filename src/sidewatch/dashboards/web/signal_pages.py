@@ -1,28 +1,44 @@
 """The pages on which signals are reviewed."""
 
-from datetime import timedelta
-from typing import Annotated, Literal
-from urllib.parse import quote, unquote
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import RedirectResponse
+from msgspec.structs import replace
+from pydantic import Json
 
 from sidewatch.dashboards import summaries
-from sidewatch.dashboards.scope import open_scope
-from sidewatch.dashboards.web.actions import decide
-from sidewatch.dashboards.web.pages import POSTS_PER_PAGE, PageNumber
-from sidewatch.dashboards.web.responses import page
-from sidewatch.dashboards.web.site import Looking, Site, TheSite, existing_signal, status_of
-from sidewatch.errors import SidewatchError
-from sidewatch.records import Driver, TriageStatus
-from sidewatch.storage.signals.lists import SignalFilter, count_events, list_events, list_signals
+from sidewatch.dashboards.quotes import quote_page
+from sidewatch.dashboards.report import report_html
+from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
+from sidewatch.dashboards.web.forms import Sent
+from sidewatch.dashboards.web.outcomes import Outcome
+from sidewatch.dashboards.web.responses import download, page
+from sidewatch.dashboards.web.site import (
+    Looking,
+    PageNumber,
+    Reviewer,
+    Site,
+    TheSite,
+    existing_signal,
+)
+from sidewatch.desk.triage import triage
+from sidewatch.records import Driver, Signal, TriageStatus
+from sidewatch.storage.posts.behind_figures import Figure
+from sidewatch.storage.signals.conversations import list_busy_conversations
+from sidewatch.storage.signals.episodes import read_event
+from sidewatch.storage.signals.lists import (
+    ListedSignal,
+    SignalFilter,
+    count_events,
+    list_events,
+)
 from sidewatch.storage.signals.triage import read_trail
 
 router = APIRouter(include_in_schema=False)
 
 _EVENTS_PER_PAGE = 20
-_NAME_COOKIE = "sidewatch_analyst"
-_NAME_KEPT = timedelta(days=365)
 
 
 @router.get("/signals")
@@ -32,25 +48,37 @@ def signals(
     asked: Looking,
     open: bool | None = None,
     triage: TriageStatus | None = None,
+    dismissed: bool = True,
     driver: Driver | None = None,
     concept: str | None = None,
     number: PageNumber = 1,
 ) -> Response:
-    wanted = SignalFilter(
-        open=open, triage=triage, driver=driver, concepts=[concept] if concept else []
-    )
-    with site.scope(asked) as scope:
+    with site.scope(asked, ALL_TIME) as scope:
+        connection, dataset, period = scope.connection, scope.dataset, scope.period
+        subject = site.subject(scope, concept) if concept else None
+        wanted = SignalFilter(
+            period=period,
+            open=open,
+            triage=triage,
+            driver=driver,
+            concepts=[subject.concept] if subject else [],
+            with_dismissed=dismissed,
+        )
         skipped = (number - 1) * _EVENTS_PER_PAGE
-        events = list_events(scope.connection, scope.dataset, wanted, _EVENTS_PER_PAGE, skipped)
-        total = count_events(scope.connection, scope.dataset, wanted)
+        events = list_events(connection, dataset, wanted, _EVENTS_PER_PAGE, skipped)
+        total = count_events(connection, dataset, wanted)
         return page(
             request,
             "signals.html",
             scope,
             wanted=wanted,
+            subject=subject,
             total=total,
             events=[summaries.event(scope, event) for event in events],
-            cautions=summaries.cautions(scope, site.clock(), site.settings.silence_minutes),
+            days_judged=None if total else summaries.days_judged(scope),
+            conversations=list_busy_conversations(
+                connection, dataset, period.since, period.until, wanted.concepts
+            ),
             number=number,
             more=skipped + _EVENTS_PER_PAGE < total,
         )
@@ -58,77 +86,79 @@ def signals(
 
 @router.get("/signals/{id}")
 def signal(
-    request: Request,
-    site: TheSite,
-    id: str,
-    posts: Literal["reports", "all"] | None = None,
-    number: PageNumber = 1,
+    request: Request, site: TheSite, id: str, posts: Figure | None = None, number: PageNumber = 1
 ) -> Response:
-    who = unquote(request.cookies.get(_NAME_COOKIE, ""))
-    return _signal_page(request, site, id, who=who, shown=posts, number=number)
-
-
-@router.post("/signals/{id}")
-def triage(
-    request: Request,
-    site: TheSite,
-    id: str,
-    status: Annotated[TriageStatus, Form()],
-    who: Annotated[str, Form()] = "",
-    why: Annotated[str, Form()] = "",
-    whole_event: Annotated[bool, Form()] = False,
-) -> Response:
-    try:
-        decision = decide(site, id, status, who, why, whole_event=whole_event)
-    except SidewatchError as error:
-        return _signal_page(request, site, id, who=who, why=why, error=error)
-    response = RedirectResponse(request.url.path, 303)
-    kept = int(_NAME_KEPT.total_seconds())
-    response.set_cookie(_NAME_COOKIE, quote(decision.who), kept, httponly=True)
-    return response
-
-
-def _signal_page(
-    request: Request,
-    site: Site,
-    signal_id: str,
-    *,
-    who: str,
-    why: str = "",
-    error: SidewatchError | None = None,
-    shown: Literal["reports", "all"] | None = None,
-    number: int = 1,
-) -> Response:
-    with site.store.read() as connection:
-        dataset, signal = existing_signal(connection, signal_id)
-        scope = open_scope(connection, dataset, site.clock(), 1, signal.start, signal.end)
-        related = list_signals(connection, dataset, SignalFilter(event=signal.event))
-        event = summaries.event(scope, sorted(related, key=lambda other: other.id != signal.id))
-        shown = shown or ("reports" if signal.driver == "reports" else "all")
-        posts = summaries.posts_behind(
-            scope,
-            event.signal,
-            reports_only=shown == "reports",
-            limit=POSTS_PER_PAGE + 1,
-            offset=(number - 1) * POSTS_PER_PAGE,
-        )
-        waiting = list_events(connection, dataset, SignalFilter(triage="new"), limit=2)
+    with _opened(site, id) as (scope, signal, related):
+        figure = posts or signal.measure
+        folds = list(summaries.folds_behind(scope, related[0], figure))
         return page(
             request,
             "signal.html",
             scope,
-            status_of(error) if error else 200,
-            event=event,
+            event=summaries.event(scope, related),
             history=signal.history,
-            pairs=summaries.pairs_with(scope, signal.concept, scope.period, limit=6),
-            trail=read_trail(connection, signal.id),
-            following=next((e[0] for e in waiting if e[0].event != signal.event), None),
+            pairs=summaries.pairs_with(scope, signal.concept, limit=6),
+            trail=read_trail(scope.connection, signal.id),
+            waiting=_waiting_after(scope, signal),
             base_url=(site.settings.public_url or str(request.base_url)).rstrip("/"),
-            shown=shown,
-            posts=posts[:POSTS_PER_PAGE],
-            number=number,
-            more=len(posts) > POSTS_PER_PAGE,
-            who=who,
-            why=why,
-            error=error,
+            figure=figure,
+            listed=len(folds),
+            posts=quote_page(scope.connection, folds, number),
         )
+
+
+@router.get("/signals/{id}/report")
+def report(site: TheSite, id: str) -> Response:
+    with _opened(site, id) as (scope, signal, related):
+        around = summaries.event(scope, related).scope
+        html = report_html(
+            around, site.settings, [site.subject(scope, signal.concept)], only=related
+        )
+    return download(html, f"signal-{signal.id}.html", "text/html")
+
+
+@router.post("/signals/{id}")
+def decide(
+    site: TheSite,
+    visitor: Reviewer,
+    sent: Sent,
+    id: str,
+    status: Annotated[TriageStatus, Form()],
+    seen: Annotated[Json[dict[str, TriageStatus]] | None, Form()] = None,
+    who: Annotated[str, Form()] = "",
+    why: Annotated[str, Form()] = "",
+    whole_event: Annotated[bool, Form()] = False,
+) -> Response:
+    def act() -> Outcome:
+        name, now = visitor.signature(who), site.clock()
+        triage(
+            site.store, id, status, who=name, why=why, now=now, whole_event=whole_event, seen=seen
+        )
+        return Outcome(f"Saved as {status}.")
+
+    return sent.answer(act)
+
+
+@contextmanager
+def _opened(site: Site, signal_id: str) -> Iterator[tuple[Scope, Signal, list[ListedSignal]]]:
+    """The days of its episode, the signal, and its whole event with itself first."""
+    with site.store.read() as connection:
+        dataset, signal = existing_signal(connection, signal_id)
+        scope = open_scope(connection, dataset, site.clock(), 1, signal.start, signal.end)
+        [event] = list_events(connection, dataset, SignalFilter(event=signal.event))
+        yield scope, signal, sorted(event, key=lambda other: other.id != signal.id)
+
+
+def _waiting_after(scope: Scope, signal: Signal) -> list[ListedSignal]:
+    """The other events that nobody has reviewed: those ranked below this one, and then the rest."""
+
+    def rank(event: Sequence[Signal | ListedSignal]) -> tuple[int, float, str]:
+        latest = max(one.escalated_at or one.raised_at for one in event)
+        return -max(one.priority for one in event), -latest.timestamp(), event[0].event
+
+    # Its place is the one that it waited in, or each decision would lead back to the top.
+    own = read_event(scope.connection, scope.dataset, signal.event)
+    place = rank([s for s in own if s.triage == "new"] or [replace(s, triage="new") for s in own])
+    waiting = list_events(scope.connection, scope.dataset, SignalFilter(triage="new"))
+    others = (event for event in waiting if event[0].event != signal.event)
+    return [event[0] for event in sorted(others, key=lambda e: (rank(e) < place, rank(e)))]

@@ -1,33 +1,35 @@
 """What every request shares, and the parameters that the page and the API have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime
 from threading import Lock
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Query, Request
+from pydantic import BeforeValidator
 from sqlalchemy import Connection
 
+from sidewatch.buckets import DAY, to_utc
 from sidewatch.dashboards.charts import MOST_HOURLY_DAYS
-from sidewatch.dashboards.scope import LONGEST_DAYS, Scope, open_scope
-from sidewatch.dashboards.search import Search
-from sidewatch.dashboards.web.access import Access
+from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
+from sidewatch.dashboards.search import Search, subject_named
+from sidewatch.dashboards.web.access import Access, Visitor
+from sidewatch.dashboards.web.origins import Origins
+from sidewatch.dashboards.web.outcomes import Outcomes
+from sidewatch.dashboards.web.statuses import NoDatasetError, NotFoundError
 from sidewatch.errors import SidewatchError
 from sidewatch.models.loading import Model, load_model
 from sidewatch.records import Analysis, Signal, Span
 from sidewatch.settings import Settings
-from sidewatch.storage.counts.subjects import Series, find_series
+from sidewatch.storage.accounts.accounts import Role
+from sidewatch.storage.counts.subjects import Series
 from sidewatch.storage.db.datasets import Dataset, all_datasets
-from sidewatch.storage.db.store import Store, StoreError
+from sidewatch.storage.db.store import Store
 from sidewatch.storage.signals.episodes import find_signal
 
 LONGEST_POST = 40_000
-
-
-class NoDatasetError(SidewatchError):
-    """Nothing has been replayed or collected yet."""
 
 
 @dataclass
@@ -37,12 +39,16 @@ class Asked:
     ] = None
     days: Annotated[
         int | None,
-        Query(ge=1, le=LONGEST_DAYS, description="The period's length, without `since`."),
+        Query(ge=1, le=ALL_TIME, description="The period's length, or `all`, without `since`."),
+        BeforeValidator(lambda days: ALL_TIME if days == "all" else days),
     ] = None
     since: Annotated[date | None, Query(description="From this UTC day on.")] = None
     until: Annotated[
         date | None,
         Query(description="Before this UTC day. By default now, or a replayed dataset's end."),
+    ] = None
+    through: Annotated[
+        date | None, Query(lt=date.max, description="The last UTC day, in place of `until`.")
     ] = None
 
 
@@ -51,21 +57,26 @@ class Site:
     store: Store
     settings: Settings
     access: Access
+    origins: Origins
     search: Search
     clock: Callable[[], datetime]
+    outcomes: Outcomes = field(default_factory=Outcomes)
     _model: Model | None = None
     _model_lock: Lock = field(default_factory=Lock)
 
     @contextmanager
     def scope(self, asked: Asked, default_days: int = 30) -> Iterator[Scope]:
-        since, until = (
-            datetime.combine(day, time(), UTC) if day else None
-            for day in (asked.since, asked.until)
-        )
+        until = to_utc(asked.through + DAY if asked.through else asked.until)
         with self.store.read() as connection:
             dataset = _chosen(all_datasets(connection), asked.dataset)
             days = asked.days or default_days
-            yield open_scope(connection, dataset, self.clock(), days, since, until)
+            yield open_scope(connection, dataset, self.clock(), days, to_utc(asked.since), until)
+
+    def subject(self, scope: Scope, name_or_id: str) -> Series:
+        return subject_named(scope, self.settings, self.search.names, name_or_id)
+
+    def concepts(self, scope: Scope, names: Iterable[str]) -> list[str]:
+        return [self.subject(scope, name).concept for name in names]
 
     def analyze(self, texts: list[str]) -> list[Analysis]:
         """One call at a time, so that pasted posts never take more than one core."""
@@ -79,31 +90,35 @@ async def _site(request: Request) -> Site:
     return site
 
 
+def _at_least(role: Role) -> Any:
+    async def visitor(request: Request) -> Visitor:
+        found: Visitor = request.state.visitor
+        if not found.may(role):
+            raise HTTPException(403, f"This needs the role {role}, and yours is {found.role}.")
+        return found
+
+    return Depends(visitor)
+
+
 TheSite = Annotated[Site, Depends(_site)]
+TheVisitor = Annotated[Visitor, _at_least("viewer")]
+Reviewer = Annotated[Visitor, _at_least("reviewer")]
+Admin = Annotated[Visitor, _at_least("admin")]
 Looking = Annotated[Asked, Depends()]
 Phrase = Annotated[str, Query(max_length=200, description="A name, or part of one.")]
-
-
-def existing_series(scope: Scope, concept: str) -> tuple[int, Series]:
-    if found := find_series(scope.connection, scope.dataset, concept):
-        return found
-    raise HTTPException(404, f"No post in {scope.dataset.name} mentions {concept}.")
+PageNumber = Annotated[int, Query(alias="page", ge=1, le=100_000)]
 
 
 def existing_signal(connection: Connection, signal_id: str) -> tuple[Dataset, Signal]:
     try:
         return find_signal(connection, signal_id)
     except SidewatchError as error:
-        raise HTTPException(404, f"No signal has the id {signal_id}.") from error
+        raise NotFoundError(f"No signal has the id {signal_id}.") from error
 
 
 def check_span(scope: Scope, span: Span) -> None:
     if span == "hour" and scope.period.days > MOST_HOURLY_DAYS:
         raise SidewatchError(f"Hours are given for at most {MOST_HOURLY_DAYS} days at a time.")
-
-
-def status_of(error: SidewatchError) -> int:
-    return {StoreError: 503, NoDatasetError: 404}.get(type(error), 400)
 
 
 def _chosen(datasets: list[Dataset], name: str | None) -> Dataset:
@@ -113,4 +128,4 @@ def _chosen(datasets: list[Dataset], name: str | None) -> Dataset:
         if dataset.name == name or not name:
             return dataset
     names = ", ".join(dataset.name for dataset in datasets)
-    raise HTTPException(404, f"No dataset is named {name}. There are: {names}")
+    raise NotFoundError(f"No dataset is named {name}. There are: {names}")

@@ -9,6 +9,9 @@ from typing import Annotated, Any, Generic, TypeVar
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec import Struct
+from pydantic import BaseModel
+
+from sidewatch.dashboards.web.statuses import MEANINGS
 
 Item = TypeVar("Item")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +27,14 @@ class Page(Struct, Generic[Item], frozen=True):
 
 class Problem(Struct, frozen=True):
     detail: str
+
+
+class Done(Struct, frozen=True):
+    done: bool = True
+
+
+class Body(BaseModel, extra="forbid"):
+    pass
 
 
 @dataclass
@@ -46,13 +57,18 @@ class Window:
 
 
 Paging = Annotated[Window, Depends()]
+About = Annotated[
+    tuple[str, ...],
+    Query(max_length=100, description="Only these subjects and their pairs, by any name or id."),
+]
 
 
 class RecordRouter(APIRouter):
     def __init__(self, prefix: str) -> None:
         self.schemas: dict[str, Any] = {}
-        problem = {"description": "Refused, or not found", **self._content(Problem)}
-        super().__init__(prefix=prefix, responses={"4XX": problem})
+        problem = self._content(Problem)
+        faults = {status: {"description": why, **problem} for status, why in MEANINGS.items()}
+        super().__init__(prefix=prefix, responses={**faults})
 
     def answers(
         self, method: str, path: str, tag: str, status: int = 200
@@ -83,3 +99,6 @@ class RecordRouter(APIRouter):
         (schema,), components = msgspec.json.schema_components([record], ref_template=_REFERENCE)
         self.schemas |= components
         return {"content": {"application/json": {"schema": schema}}}
+
+
+router = RecordRouter("/api")

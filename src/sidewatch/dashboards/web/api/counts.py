@@ -1,0 +1,165 @@
+"""Datasets, counts and the posts behind them."""
+
+from datetime import datetime
+from functools import partial
+from typing import Annotated
+
+from fastapi import Query
+from msgspec import Struct
+from pydantic import Field
+
+from sidewatch.dashboards.heatmap import HeatMap, heat_map
+from sidewatch.dashboards.scope import Scope
+from sidewatch.dashboards.web.api.routing import About, Body, Page, Paging, router
+from sidewatch.dashboards.web.site import (
+    LONGEST_POST,
+    Asked,
+    Looking,
+    Phrase,
+    Site,
+    TheSite,
+    check_span,
+)
+from sidewatch.dashboards.web.statuses import NotFoundError
+from sidewatch.records import Analysis, Measure, SeriesKind, Span
+from sidewatch.storage.counts.curves import (
+    Collected,
+    Point,
+    read_collected,
+    read_curve,
+    read_extent,
+)
+from sidewatch.storage.counts.rankings import Rise, Total, rising_series, top_series
+from sidewatch.storage.counts.subjects import Series, find_series, statistics_about
+from sidewatch.storage.db.datasets import all_datasets
+from sidewatch.storage.posts.evidence import Evidence, read_evidence
+from sidewatch.storage.signals.pairs import PairStatistics
+
+Concept = Annotated[
+    str, Query(description="A series' `concept`, or any name for it, such as `Ozempic nausea`.")
+]
+
+
+class DatasetInfo(Struct, frozen=True):
+    """`since` and `until` span the days that have been counted."""
+
+    name: str
+    live: bool
+    since: datetime | None
+    until: datetime | None
+
+
+class Texts(Body):
+    texts: list[Annotated[str, Field(max_length=LONGEST_POST)]] = Field(max_length=100)
+
+
+@router.answers("GET", "/datasets", "Counts")
+def datasets(site: TheSite, window: Paging) -> Page[DatasetInfo]:
+    """Every dataset in the store."""
+    with site.store.read() as connection:
+        found = [(d, read_extent(connection, d)) for d in all_datasets(connection)]
+    return window.cut(
+        [DatasetInfo(d.name, d.live, *(e.since, e.until) if e else (None, None)) for d, e in found]
+    )
+
+
+@router.answers("GET", "/series", "Counts")
+def series(
+    site: TheSite, window: Paging, q: Phrase = "", dataset: str | None = None
+) -> Page[Series]:
+    """Search by any name: a brand, an ingredient, slang or a lay term. Without `q`, list all."""
+    with site.scope(Asked(dataset)) as scope:
+        return window.read(partial(site.search.series, scope, q.strip()))
+
+
+@router.answers("GET", "/counts", "Counts")
+def counts(
+    site: TheSite, asked: Looking, window: Paging, concept: Concept, bucket: Span = "day"
+) -> Page[Point]:
+    """One series in time order, with its expected band. The period is 30 days by default."""
+    with site.scope(asked) as scope:
+        check_span(scope, bucket)
+        series_id, _ = _existing_series(site, scope, concept)
+        return window.cut(
+            read_curve(scope.connection, scope.dataset, series_id, bucket, scope.period)
+        )
+
+
+@router.answers("GET", "/volume", "Counts")
+def volume(site: TheSite, asked: Looking, window: Paging, bucket: Span = "day") -> Page[Collected]:
+    """How many posts were seen, and when anyone was looking."""
+    with site.scope(asked) as scope:
+        check_span(scope, bucket)
+        return window.cut(read_collected(scope.connection, scope.dataset, bucket, scope.period))
+
+
+@router.answers("GET", "/top", "Counts")
+def top(
+    site: TheSite,
+    asked: Looking,
+    window: Paging,
+    kind: SeriesKind = "drug",
+    by: Measure = "posts",
+    about: About = (),
+) -> Page[Total]:
+    """The series of one kind, the most talked of first."""
+    with site.scope(asked) as scope:
+        concepts = site.concepts(scope, about)
+        ranked = partial(top_series, scope.connection, scope.dataset, scope.period, kind, by=by)
+        return window.read(
+            lambda limit, offset: ranked(concepts=concepts, limit=limit, offset=offset)
+        )
+
+
+@router.answers("GET", "/rising", "Counts")
+def rising(site: TheSite, asked: Looking, window: Paging, about: About = ()) -> Page[Rise]:
+    """The period's last 7 days against the 28 before. A ranking: only `signals` is a test."""
+    with site.scope(asked) as scope:
+        concepts = site.concepts(scope, about)
+        return window.cut(
+            rising_series(scope.connection, scope.dataset, scope.period, concepts) or []
+        )
+
+
+@router.answers("GET", "/heatmap", "Counts")
+def heatmap(site: TheSite, asked: Looking, about: About = ()) -> HeatMap:
+    """The 15 drugs with the most reports, by 12 effects. `top?kind=pair` pages through all."""
+    with site.scope(asked) as scope:
+        return heat_map(scope, site.concepts(scope, about))
+
+
+@router.answers("GET", "/disproportionality", "Counts")
+def disproportionality(
+    site: TheSite, window: Paging, about: About = (), dataset: str | None = None
+) -> Page[PairStatistics]:
+    """Exploratory statistics of drug-effect pairs, the highest `ic025` first."""
+    with site.scope(Asked(dataset)) as scope:
+        concepts = site.concepts(scope, about)
+        return window.read(partial(statistics_about, scope.connection, scope.dataset, concepts))
+
+
+@router.answers("GET", "/posts", "Posts")
+def posts(
+    site: TheSite, asked: Looking, window: Paging, concept: Concept, reports_only: bool = False
+) -> Page[Evidence]:
+    """The posts behind a series, newest first, for as long as their text is kept."""
+    with site.scope(asked) as scope:
+        _, subject = _existing_series(site, scope, concept)
+        period = scope.period.since, scope.period.until
+        read = partial(read_evidence, scope.connection, scope.dataset, subject.concept, *period)
+        return window.read(
+            lambda limit, offset: read(reports_only=reports_only, limit=limit, offset=offset)
+        )
+
+
+@router.answers("POST", "/analyze", "Posts")
+def analyze(site: TheSite, body: Texts) -> list[Analysis]:
+    """Run the model on texts. Nothing is stored. Offsets count Unicode code points."""
+    return site.analyze(body.texts)
+
+
+def _existing_series(site: Site, scope: Scope, name: str) -> tuple[int, Series]:
+    subject = site.subject(scope, name)
+    if found := find_series(scope.connection, scope.dataset, subject.concept):
+        return found
+    raise NotFoundError(f"No post in {scope.dataset.name} mentions {subject.name}.")

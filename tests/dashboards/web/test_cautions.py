@@ -1,0 +1,40 @@
+"""Every page says when silence proves nothing, and stops saying so when that is over."""
+
+from sidewatch.buckets import DAY, HOUR
+from sidewatch.pipeline.judging.backtest import refresh
+from sidewatch.records import Observation
+from sidewatch.storage.db.heartbeats import beat, reading_job
+from tests.alerts.scene import MINUTE
+from tests.dashboards.web import story
+from tests.dashboards.web.reading import Page
+from tests.dashboards.web.story import DRUG
+
+PAGES = ("/", "/signals", "/heatmap", f"/series?concept={DRUG}", "/search?q=zzz", "/report")
+
+
+def test_a_live_dataset_that_is_not_judged_says_so_on_every_page(scene):
+    scene.ingest(scene.posts("I take sertraline", 1, scene.now - DAY), "archive", live=False)
+    refresh(scene.store, "archive", scene.settings)
+    scene.wait(4 * HOUR)
+    client = story.client_of(scene)
+    for path in (*PAGES, "/subscriptions", "/analyze", "/?dataset=archive"):
+        assert "live is not being judged" in Page(client.get(path)).text
+
+
+def test_each_source_is_warned_of_on_its_own_and_only_while_it_is_late(scene):
+    scene.settle()
+    client = story.client_of(scene)
+    scene.pass_time(HOUR, observed=False)
+    scene.tick()
+    scene.ingest([Observation("mastodon", scene.now - MINUTE, scene.now)])
+    for path in PAGES:
+        text = Page(client.get(path)).text
+        assert "collected nothing from bluesky since 12 Mar 2026, 12:00" in text
+        assert "nothing from mastodon" not in text
+
+    with scene.store.write() as connection:
+        beat(connection, reading_job("live", "bluesky"), scene.now)
+    assert "live is catching up on bluesky" in Page(client.get("/")).text
+    scene.pass_time(MINUTE)
+    assert "catching up on bluesky" not in Page(client.get("/")).text
+    assert "collected nothing" not in Page(client.get("/")).text
