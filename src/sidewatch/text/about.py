@@ -3,9 +3,9 @@
 import re
 from functools import cached_property, lru_cache
 
-from sidewatch.text.groupings import Groupings
+from sidewatch.text.groupings import shipped_groupings
 from sidewatch.text.phrases import Phrases, words_of
-from sidewatch.text.vocabulary import normal_form
+from sidewatch.text.vocabulary import Vocabulary, normal_form
 
 _CHARACTERS_READ = 300
 _SHORTEST_NAME_THAT_BEGINS_A_COMMUNITY = 6
@@ -15,15 +15,16 @@ _BETWEEN_INGREDIENTS = re.compile(r"\s*[/+&]\s*|(?<=[a-z]{5})-(?=[A-Za-z]{5})")
 class AboutDrug:
     """Each method gives a concept's id, or None where there is no drug or more than one."""
 
-    def __init__(self, groupings: Groupings) -> None:
-        self._groupings = groupings
-        self._vocabulary = groupings.vocabulary
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
         # Every reply repeats its community, and every review its product.
         self.of_title = lru_cache(maxsize=10_000)(self._of_title)
         self.of_community = lru_cache(maxsize=10_000)(self._of_community)
 
-    def _of_title(self, title: str) -> str | None:
+    def _of_title(self, title: str | None) -> str | None:
         """A title that is just a name may be an everyday word too, as a product's is: "Iron"."""
+        if not title:
+            return None
         title = title[:_CHARACTERS_READ]
         ingredients = _BETWEEN_INGREDIENTS.split(title)
         for name in (title, " and ".join(ingredients), " and ".join(reversed(ingredients))):
@@ -32,8 +33,10 @@ class AboutDrug:
                 return concept.id
         return self._only_drug_in(title)
 
-    def _of_community(self, community: str) -> str | None:
+    def _of_community(self, community: str | None) -> str | None:
         """As in r/lexapro, OzempicForWeightLoss or mounjarouk."""
+        if not community:
+            return None
         name = community[:_CHARACTERS_READ].rpartition("/")[2]
         if drug := self._only_drug_in(" ".join(f"#{part}" for part in name.split("_"))):
             return drug
@@ -47,8 +50,8 @@ class AboutDrug:
     def _only_drug_in(self, text: str) -> str | None:
         drugs = {phrase.meaning for phrase in self._drug_names.found_in(text, words_of(text))}
         # In "Is Zoloft the best SSRI?", the class is not a second drug.
-        for drug in list(drugs):
-            whole = self._groupings.lookup(self._vocabulary.by_id[drug].name, "class")
+        for drug in sorted(drugs) if len(drugs) > 1 else ():
+            whole = shipped_groupings(self._vocabulary).lookup(self._vocabulary.by_id[drug].name, "class")
             if whole and whole.members & (drugs - {drug}):
                 drugs.remove(drug)
         return drugs.pop() if len(drugs) == 1 else None

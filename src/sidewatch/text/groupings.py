@@ -251,10 +251,10 @@ def _ingredients(name: str) -> Iterator[str]:
 def load_groupings(settings: Settings, vocabulary: Vocabulary | None = None) -> Groupings:
     vocabulary = vocabulary or load_vocabulary(settings)
     if settings.groups is None:
-        return _shipped(vocabulary)
+        return shipped_groupings(vocabulary)
     return Groupings(vocabulary, read_definitions(settings.groups))
 
 
 @lru_cache(maxsize=1)
-def _shipped(vocabulary: Vocabulary) -> Groupings:
+def shipped_groupings(vocabulary: Vocabulary) -> Groupings:
     return Groupings(vocabulary)

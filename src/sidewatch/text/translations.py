@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from sidewatch.records import Entity
@@ -42,12 +43,16 @@ class Translations:
         """Each language and name, with its accents."""
         return self._written.get(concept, [])
 
-    def as_concepts(self) -> list[Concept]:
-        """In the form that the gate is built from."""
-        return [
-            Concept(concept, "disease", concept, tuple(normal_form(name) for _, name in names))
-            for concept, names in self._written.items()
-        ]
+    def added_to(self, vocabulary: Vocabulary) -> Vocabulary:
+        """For the gate, which then lets these names through too."""
+        names = set()
+        for language, name in chain.from_iterable(self._written.values()):
+            names.add(plain := normal_form(name))
+            if language == "fr" and plain[0] in "aeiouh":
+                names.update((f"l{plain}", f"d{plain}"))  # The gate drops the apostrophe.
+        foreign = Concept("disease:", "disease", "", tuple(sorted(names)), common=False)
+        concepts = [*vocabulary.concepts, foreign]
+        return Vocabulary(concepts, vocabulary.stems, vocabulary.lookalikes, vocabulary.version)
 
     def entities_in(self, text: str, language: str) -> list[Entity]:
         if language not in self._phrases:

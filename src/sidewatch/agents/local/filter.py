@@ -15,7 +15,7 @@ import msgspec
 from sidewatch.agents.runtime.pool import ordered_map
 from sidewatch.errors import SidewatchError
 from sidewatch.files.saving import saving
-from sidewatch.pipeline.intake.filtering import sift
+from sidewatch.pipeline.intake.filtering import Sifter
 from sidewatch.records import Rejection, Tally
 from sidewatch.settings import Settings
 from sidewatch.streams.dumps import Chunk, Paths, ReadOptions
@@ -23,7 +23,6 @@ from sidewatch.streams.dumps.numbering import Opening, kept_apart
 from sidewatch.streams.dumps.plain import plain_record
 from sidewatch.streams.dumps.reading import check, file_chunks
 from sidewatch.streams.dumps.stream import zstd
-from sidewatch.text.gate import Gate
 from sidewatch.text.vocabulary import load_vocabulary
 
 _COMPRESSORS: dict[str, Callable[..., Any]] = {
@@ -66,10 +65,10 @@ def filter_dumps(
 
 
 def _worker(settings: Settings) -> Callable[[Chunk], tuple[bytes, list[Rejection], Tally]]:
-    gate, encoder = Gate(load_vocabulary(settings)), msgspec.json.Encoder()
+    sift, encoder = Sifter(load_vocabulary(settings)), msgspec.json.Encoder()
 
     def filter_chunk(chunk: Chunk) -> tuple[bytes, list[Rejection], Tally]:
-        sifted = sift(chunk.events(), gate)
+        sifted = sift(chunk.events())
         records = map(plain_record, [*sifted.kept, *sifted.removals])
         return encoder.encode_lines(records), sifted.rejections, sifted.tally
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from sidewatch.models.loading import load_model
+from sidewatch.pipeline.intake.reading import PostReader
 from sidewatch.records import Analysis
 from sidewatch.settings import Settings
 
-_loaded = lru_cache(maxsize=4)(load_model)
+_loaded = lru_cache(maxsize=4)(PostReader)
 
 
 def analyze(texts: str | Iterable[str], **settings: Any) -> list[Analysis]:

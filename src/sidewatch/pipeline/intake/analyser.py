@@ -9,6 +9,7 @@ from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import open_bundle
 from sidewatch.models.loading import Model, load_model
 from sidewatch.pipeline.intake.mentions import mentions_in, predicted
+from sidewatch.pipeline.intake.reading import PostReader
 from sidewatch.records import AnalysedPost, Candidate
 from sidewatch.settings import Settings
 from sidewatch.text.masking import own_words
@@ -16,23 +17,23 @@ from sidewatch.text.masking import own_words
 
 class Analyser:
     def __init__(self, settings: Settings) -> None:
-        self._model = load_model(settings)
+        self._reader = PostReader(settings)
         self._classifiers = {
             Path(name).name: _load_classifier(replace(settings, model=name))
             for name in sorted(filter(None, map(str.strip, settings.classifiers.split(","))))
         }
-        models = self._model, *self._classifiers.values()
-        self.version = "+".join(model.version for model in models)
+        versions = (classifier.version for classifier in self._classifiers.values())
+        self.version = "+".join([self._reader.version, *versions])
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[AnalysedPost]:
         texts = [own_words(candidate.text) for candidate in candidates]
-        analyses = self._model.analyze(texts, [c.context.about for c in candidates])
+        analyses = self._reader.read(texts, [candidate.context for candidate in candidates])
         mentions = [list(mentions_in(analysis)) for analysis in analyses]
+        english = [at for at, analysis in enumerate(analyses) if analysis.language == "en"]
         for name, classifier in self._classifiers.items():
-            for found, verdict, analysis in zip(
-                mentions, classifier.analyze(texts), analyses, strict=True
-            ):
-                found += predicted(name, verdict, analysis)
+            verdicts = classifier.analyze([texts[at] for at in english])
+            for at, verdict in zip(english, verdicts, strict=True):
+                mentions[at] += predicted(name, verdict, analyses[at])
         return [
             AnalysedPost(candidate, replace(analysis, text=candidate.text), tuple(found))
             for candidate, analysis, found in zip(candidates, analyses, mentions, strict=True)

@@ -12,8 +12,8 @@ def context_of(post: Post, drugs: AboutDrug) -> Context:
     """All but the thread, which must be hashed. The author's location goes no further."""
     language = stated_language(post.language) or identify_language(post.text)
     country, source = _country(post, language)
-    titled = drugs.of_title(post.about) if post.about else None
-    of_community = drugs.of_community(post.community) if post.community else None
+    titled = drugs.of_title(post.about)
+    of_community = drugs.of_community(post.community)
     return Context(
         platform=post.platform,
         language=language,

@@ -4,13 +4,15 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from sidewatch.buckets import hour_number
-from sidewatch.pipeline.intake.filtering import sift
+from sidewatch.pipeline.intake.context import context_of
+from sidewatch.pipeline.intake.filtering import Sifter
 from sidewatch.pipeline.intake.pseudonyms import Pseudonyms, load_secret
-from sidewatch.records import AccountRemoval, Batch, Candidate, Context, Deletion, Event, Post
+from sidewatch.records import AccountRemoval, Batch, Candidate, Deletion, Event, Post
 from sidewatch.settings import Settings
 from sidewatch.storage.counts import sampling
-from sidewatch.text.gate import Gate
 from sidewatch.text.masking import bare_words, mask
 from sidewatch.text.vocabulary import load_vocabulary
 
@@ -26,11 +28,11 @@ class Screen:
         self._live = live
         self._keep_links = settings.keep_links
         self._vocabulary = load_vocabulary(settings)
-        self._gate = Gate(self._vocabulary)
+        self._sift = Sifter(self._vocabulary)
         self._pseudonyms = Pseudonyms(load_secret(settings), dataset)
 
     def __call__(self, events: Iterable[Event], *, keep_text: bool = True) -> Batch:
-        sifted, hashes = sift(events, self._gate), self._pseudonyms
+        sifted, hashes = self._sift(events), self._pseudonyms
         seen: defaultdict[int, list[int]] = defaultdict(list)
         for post in sifted.posts:
             seen[hour_number(post.created_at)].append(hashes.post(post.platform, post.id))
@@ -67,10 +69,8 @@ class Screen:
             created_at=post.created_at,
             text=mask(text),
             link=post.link if self._keep_links and text else None,
-            context=Context(
-                platform=post.platform,
-                language=post.language,
-                community=post.community,
+            context=replace(
+                context_of(post, self._sift.about),
                 thread=hashes.post(post.platform, post.thread) if post.thread else None,
             ),
         )
