@@ -51,7 +51,9 @@ class AboutDrug:
         drugs = {phrase.meaning for phrase in self._drug_names.found_in(text, words_of(text))}
         # In "Is Zoloft the best SSRI?", the class is not a second drug.
         for drug in sorted(drugs) if len(drugs) > 1 else ():
-            whole = shipped_groupings(self._vocabulary).lookup(self._vocabulary.by_id[drug].name, "class")
+            whole = shipped_groupings(self._vocabulary).lookup(
+                self._vocabulary.by_id[drug].name, "class"
+            )
             if whole and whole.members & (drugs - {drug}):
                 drugs.remove(drug)
         return drugs.pop() if len(drugs) == 1 else None

@@ -22,7 +22,9 @@ _SPELT_OUT = {
     for name in names.split()
 }
 # Twitter's codes for undetermined and for posts of only hashtags or links, and empty cells.
-_NO_LANGUAGE = frozenset({"", "und", "zxx", "qam", "qct", "qht", "qme", "qst", "unknown", "na", "nan"})
+_NO_LANGUAGE = frozenset(
+    {"", "und", "zxx", "qam", "qct", "qht", "qme", "qst", "unknown", "na", "nan"}
+)
 # Rarer languages are left out, as they would take short posts from their large neighbours.
 _IDENTIFIED = """
     ar bg bn ca cs da de el en es et fa fi fr he hi hr hu id it ja ko lt lv nl no pl pt ro ru sk sl

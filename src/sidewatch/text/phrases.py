@@ -58,7 +58,9 @@ class Phrases(Generic[_Meaning]):
         for first in [at for at, word in enumerate(words) if word.plain in self._most_words]:
             if first < taken:
                 continue
-            for stop in range(min(first + self._most_words[words[first].plain], len(words)), first, -1):
+            for stop in range(
+                min(first + self._most_words[words[first].plain], len(words)), first, -1
+            ):
                 name = " ".join(word.plain for word in words[first:stop])
                 if name in self._meanings and _run_together(text, words[first:stop]):
                     taken = stop

@@ -11,7 +11,9 @@ from sidewatch.text.phrases import Phrase, Phrases, Word, phrase_key, words_of
 
 _LONGEST_LOCATION = 200
 _PREPOSITIONS = {
-    "en": frozenset({"in", "near", "across", "throughout", "around", "outside", "hits", "visiting"}),
+    "en": frozenset(
+        {"in", "near", "across", "throughout", "around", "outside", "hits", "visiting"}
+    ),
     "es": frozenset({"en"}),
     "fr": frozenset({"a", "en", "au", "aux"}),
     "de": frozenset({"in", "nach"}),

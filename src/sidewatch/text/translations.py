@@ -33,7 +33,9 @@ class Translations:
         self._concepts: dict[str, dict[str, Concept | None]] = {key: {} for key in COUNTED_BY_NAME}
         self._written: dict[str, list[tuple[str, str]]] = {}
         for english, language, name in _shipped():
-            concept = None if english == _FIGURE_OF_SPEECH else vocabulary.lookup(english, "symptom")
+            concept = (
+                None if english == _FIGURE_OF_SPEECH else vocabulary.lookup(english, "symptom")
+            )
             self._concepts[language][phrase_key(name)] = concept
             if concept:
                 self._written.setdefault(concept.id, []).append((language, name))

@@ -18,7 +18,7 @@ def _load_once():
             return analysers.get(key) or analysers.setdefault(key, load(settings))
 
         patch.setattr(feed, "Analyser", analyser)
-        patch.setattr(screening, "Gate", cache(screening.Gate))
+        patch.setattr(screening, "Sifter", cache(screening.Sifter))
         yield
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from sidewatch.agents.runtime.pool import ordered_map
 from sidewatch.literature.documents import Document, is_document, read_document
 from sidewatch.models.gpu_sharing import one_gpu_owner
-from sidewatch.models.loading import load_model
+from sidewatch.pipeline.intake.reading import PostReader
 from sidewatch.records import Analysis, Post, Rejection, Repost
 from sidewatch.settings import Settings
 from sidewatch.streams.dumps import Chunk, ReadOptions, chunks
@@ -50,19 +50,19 @@ def analyze_files(
 def analyze_texts(settings: Settings, texts: Sequence[str]) -> Iterator[Analysed]:
     """The texts are numbered from 1."""
     # Bytes that a shell passed in another encoding arrive as surrogates, which cannot be printed.
-    analyses = load_model(settings).analyze([t.encode(errors="replace").decode() for t in texts])
+    analyses = PostReader(settings).analyze([t.encode(errors="replace").decode() for t in texts])
     return ((str(number), analysis) for number, analysis in enumerate(analyses, 1))
 
 
 def _worker(
     settings: Settings, to_row: Callable[[str, Analysis], Row]
 ) -> Callable[[Chunk | Document], tuple[list[Row], list[Rejection]]]:
-    model = load_model(settings)
+    reader = PostReader(settings)
 
     def work(part: Chunk | Document) -> tuple[list[Row], list[Rejection]]:
         events = [part] if isinstance(part, Document) else list(part.events())
         posts = [event for event in events if isinstance(event, Post | Repost | Document)]
-        analyses = model.analyze([post.text for post in posts])
+        analyses = reader.analyze([p if isinstance(p, Post) else p.text for p in posts])
         rows = [to_row(post.id, analysis) for post, analysis in zip(posts, analyses, strict=True)]
         return rows, [event for event in events if isinstance(event, Rejection)]
 

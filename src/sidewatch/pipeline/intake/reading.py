@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sidewatch.models.bundle import open_bundle
 from sidewatch.models.loading import load_model
 from sidewatch.pipeline.intake.context import context_of
+from sidewatch.pipeline.intake.stand_in_tagger import WithTagger
 from sidewatch.records import Analysis, Context, Post
 from sidewatch.settings import Settings
 from sidewatch.text.about import AboutDrug
@@ -15,8 +16,6 @@ from sidewatch.text.places import country_in_text
 from sidewatch.text.translations import Translations
 from sidewatch.text.vocabulary import load_vocabulary
 
-_ENGLISH_ONLY = "Reactions are read in English only."
-
 
 class PostReader:
     """Its analyses have their `language` and `country`, which no model gives."""
@@ -24,9 +23,7 @@ class PostReader:
     def __init__(self, settings: Settings) -> None:
         self._model = load_model(settings)
         if settings.tagger:
-            from sidewatch.pipeline.intake.stand_in_tagger import WithTagger
-
-            self._model = WithTagger(self._model, settings)
+            self._model = WithTagger(self._model, settings.tagger, settings)
         # A research model answers its own question, of whatever text it is given.
         self._reads_everything = open_bundle(settings.model).manifest.kind.startswith("research.")
         vocabulary = load_vocabulary(settings)
@@ -41,9 +38,15 @@ class PostReader:
 
     def read(self, texts: Sequence[str], contexts: Sequence[Context]) -> list[Analysis]:
         # A post that was stored without its language is identified now.
-        languages = [c.language or identify_language(t) for t, c in zip(texts, contexts, strict=True)]
-        english = [at for at, code in enumerate(languages) if code == "en" or self._reads_everything]
-        found = self._model.analyze([texts[at] for at in english], [contexts[at].about for at in english])
+        languages = [
+            c.language or identify_language(t) for t, c in zip(texts, contexts, strict=True)
+        ]
+        english = [
+            at for at, code in enumerate(languages) if code == "en" or self._reads_everything
+        ]
+        found = self._model.analyze(
+            [texts[at] for at in english], [contexts[at].about for at in english]
+        )
         analyses = dict(zip(english, found, strict=True))
         return [
             replace(
@@ -63,4 +66,4 @@ class PostReader:
     def _by_name(self, text: str, language: str) -> Analysis:
         """Never personal, so it counts in `posts` and makes no report and no pair."""
         entities = tuple(self._translations.entities_in(text, language))
-        return Analysis(text, False, 0.0, "general", False, entities, note=_ENGLISH_ONLY)
+        return Analysis(text, False, 0.0, "general", False, entities)
