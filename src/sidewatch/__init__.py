@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sidewatch.agents.local.texts import analyze as analyze
+    from sidewatch.desk.cases.corrections import Correction as Correction
     from sidewatch.errors import SidewatchError as SidewatchError
     from sidewatch.monitor import Monitor as Monitor
     from sidewatch.records import AccountRemoval as AccountRemoval
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Imported on first use, since the command line starts here too and `--help` needs none of them.
 _HOMES = {
     "analyze": "agents.local.texts",
+    "Correction": "desk.cases.corrections",
     "Monitor": "monitor",
     "read_events": "streams.dumps",
     "SidewatchError": "errors",

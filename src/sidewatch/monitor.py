@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from os import PathLike, fspath
@@ -15,6 +15,9 @@ from sqlalchemy import Connection
 from sidewatch.buckets import Moment, to_utc
 from sidewatch.desk.naming import concept_named
 from sidewatch.errors import SidewatchError
+from sidewatch.files.frames import Results, results_of
+from sidewatch.files.saving import saving
+from sidewatch.files.table_writing import save_table
 from sidewatch.pipeline.intake.regroup import regroup_for_reading
 from sidewatch.pipeline.intake.unlinked import Unlinked, most_unlinked
 from sidewatch.pipeline.judging.rollup import roll_up
@@ -26,12 +29,17 @@ from sidewatch.storage.db.datasets import Dataset, find_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts.evidence import Evidence, kept_analyses, read_evidence
 from sidewatch.storage.posts.rejections import read_rejections
+from sidewatch.text.countries import find_country
 
 # The model, the statistics and the web page are imported where they are used: a query needs none.
 if TYPE_CHECKING:
     from sidewatch.agents.local.feed import Feed
+    from sidewatch.desk.cases.corrections import Correction
+    from sidewatch.desk.cases.desk import CaseDesk
+    from sidewatch.desk.cases.rows import Case, Row
     from sidewatch.pipeline.intake.rescore import Rescored
     from sidewatch.storage.alerts.subscriptions import Subscription
+    from sidewatch.storage.cases.reviews import Review
     from sidewatch.storage.signals.pairs import PairStatistics
     from sidewatch.storage.signals.triage import Decision
 
@@ -50,6 +58,7 @@ class Monitor:
         self.settings = Settings.load(db=db, **settings)
         self._named = self._current = dataset
         self._store: Store | None = None
+        self._cases: CaseDesk | None = None
         self._feeds: dict[tuple[str, bool], Feed] = {}
 
     def __enter__(self) -> Self:
@@ -124,13 +133,13 @@ class Monitor:
 
     # Counts, and what is behind them
 
-    def datasets(self) -> list[Extent]:
+    def datasets(self) -> Results[Extent]:
         with self._open().read() as connection:
-            return extents(connection)
+            return results_of(Extent, extents(connection))
 
-    def counts(self, *names: str, **selection: Any) -> list[Count]:
+    def counts(self, *names: str, **selection: Any) -> Results[Count]:
         """As `stream_counts`, all at once."""
-        return list(self.stream_counts(*names, **selection))
+        return results_of(Count, self.stream_counts(*names, **selection))
 
     def stream_counts(
         self,
@@ -140,6 +149,7 @@ class Monitor:
         since: Moment | None = None,
         until: Moment | None = None,
         top: int | None = None,
+        country: str | None = None,
     ) -> Iterator[Count]:
         """Each series' buckets in time order or, with `top`, the largest series summed."""
         _check_choice("bucket", bucket, get_args(Span))
@@ -147,7 +157,9 @@ class Monitor:
             _check_choice("kind", kind, get_args(SeriesKind))
         with self._reading() as (connection, dataset):
             concepts = [concept_named(connection, dataset, self.settings, name) for name in names]
-            selection = Selection(bucket, kind, concepts, _time(since), _time(until))
+            selection = Selection(
+                bucket, kind, concepts, _time(since), _time(until), _country(country)
+            )
             if top:
                 yield from top_counts(connection, dataset, selection, top)
             else:
@@ -162,29 +174,103 @@ class Monitor:
         until: Moment | None = None,
         reports_only: bool = False,
         limit: int | None = 50,
-    ) -> list[Evidence]:
+        country: str | None = None,
+    ) -> Results[Evidence]:
         """The newest posts behind a series, or behind a drug and its `effect`."""
         with self._reading() as (connection, dataset):
-            names = filter(None, (name, effect))
-            concept = "|".join(concept_named(connection, dataset, self.settings, n) for n in names)
-            period = _time(since), _time(until)
-            return read_evidence(
-                connection, dataset, concept, *period, reports_only=reports_only, limit=limit
+            posts = read_evidence(
+                connection,
+                dataset,
+                concept_named(connection, dataset, self.settings, name, effect),
+                _time(since),
+                _time(until),
+                reports_only=reports_only,
+                limit=limit,
+                country=_country(country),
             )
+        return results_of(Evidence, posts)
 
     def unlinked(self, limit: int = 50) -> list[Unlinked]:
         with self._reading() as (connection, dataset):
             return most_unlinked(kept_analyses(connection, dataset), limit)
 
-    def rejected(self) -> list[Rejection]:
+    def rejected(self) -> Results[Rejection]:
         with self._reading() as (connection, dataset):
-            return list(read_rejections(connection, dataset))
+            return results_of(Rejection, read_rejections(connection, dataset))
+
+    # Cases
+
+    def listing(self, *names: str, **wanted: Any) -> "Results[Row]":
+        """As `stream_listing`, all at once."""
+        from sidewatch.desk.cases.rows import Row
+
+        return results_of(Row, self.stream_listing(*names, **wanted))
+
+    def stream_listing(self, *names: str, **wanted: Any) -> "Iterator[Row]":
+        """One row for each case, drug and effect or situation, serious and unknown ones first.
+
+        `wanted` takes `drug`, `effect`, `situation`, `serious`, `criterion`, `known`, `country`,
+        `min_score`, `status`, `since` and `until`.
+        """
+        from sidewatch.desk.cases.filters import CaseFilter
+
+        return self._desk().listing(self._current, CaseFilter.checked(names=names, **wanted))
+
+    def export_listing(self, output: File, *names: str, **wanted: Any) -> None:
+        """To a .csv, .xlsx, .jsonl or .parquet file."""
+        from sidewatch.desk.cases.desk import LISTING_COLUMNS
+
+        save_table(self.stream_listing(*names, **wanted), LISTING_COLUMNS, Path(output))
+
+    def case(self, case_id: str) -> "Case":
+        return self._desk().case(case_id)
+
+    def case_trail(self, case_id: str) -> "list[Review]":
+        """It can still be read when the case's post has been deleted."""
+        return self._desk().trail(case_id)
+
+    def review(
+        self,
+        case_id: str,
+        verdict: str,
+        *,
+        who: str,
+        why: str = "",
+        rows: "Sequence[Correction]" = (),
+    ) -> "Case":
+        """ "confirm" it, "reject" it, or "correct" it to have exactly these `rows`."""
+        return self._desk().review(case_id, verdict, who=who, why=why, rows=rows)
+
+    def e2b(
+        self,
+        *case_ids: str,
+        sender: str,
+        receiver: str,
+        output: File,
+        sender_type: str = "other",
+        sender_country: str | None = None,
+    ) -> list[str]:
+        """Write confirmed cases as one E2B(R3) batch, and return what is left to do on them."""
+        from sidewatch.desk.cases.e2b import Sender
+
+        reports = self._desk().e2b(case_ids, Sender(sender, sender_type, sender_country), receiver)
+        with saving(Path(output)) as file:
+            file.write(reports.xml)
+        return reports.notices
+
+    def export_labels(self, output: File) -> int:
+        """Write the reviewed posts as JSON lines for `sidewatch train`, and return their number."""
+        labels = list(self._desk().labels(self._current))
+        if not labels:
+            raise SidewatchError("No reviewed case still has its text, so there are no labels.")
+        save_table(labels, {}, Path(output), "jsonl")
+        return len(labels)
 
     # Signals
 
     def signals(
         self, *, since: Moment | None = None, until: Moment | None = None, **trial: Any
-    ) -> list[Signal]:
+    ) -> Results[Signal]:
         """The episodes that overlap the period. Where none could be judged yet, it warns.
 
         `trial` tries other settings, such as `detector` or `min_authors`, and stores nothing.
@@ -196,7 +282,7 @@ class Monitor:
         findings = find(self._open(), self._current, settings, _time(since), _time(until))
         if not findings.judging and findings.note:
             warnings.warn(findings.note, stacklevel=2)
-        return findings.signals
+        return results_of(Signal, findings.signals)
 
     def triage(self, signal_id: str, status: str, *, who: str, why: str) -> "list[Decision]":
         """Mark it "new", "under review", "validated" or "dismissed", and return its trail."""
@@ -272,6 +358,12 @@ class Monitor:
         self._store = self._store or Store(self.settings.db, create=create)
         return self._store
 
+    def _desk(self) -> "CaseDesk":
+        from sidewatch.desk.cases.desk import CaseDesk
+
+        self._cases = self._cases or CaseDesk(self._open(), self.settings)
+        return self._cases
+
     def _dataset(self) -> Dataset:
         with self._open().read() as connection:
             dataset = find_dataset(connection, self._current)
@@ -297,6 +389,10 @@ def _time(moment: Moment | None) -> datetime | None:
         return to_utc(moment)
     except ValueError:
         raise SidewatchError(f"{moment!r} is not like 2024-03-01 or 2024-03-01T12:00Z.") from None
+
+
+def _country(name: str | None) -> str | None:
+    return find_country(name) if name else None
 
 
 def _now() -> datetime:

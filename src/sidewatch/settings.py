@@ -30,6 +30,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     key: str | None = None
     key_file: str | None = None
     evidence_days: Annotated[int, Meta(ge=0, le=_MOST_DAYS)] = 30
+    confirmed_days: Annotated[int, Meta(ge=0, le=_MOST_DAYS)] = 365
     history_days: Annotated[int, Meta(gt=0, le=_MOST_DAYS)] | None = None
     keep_links: bool = False
 

@@ -1,27 +1,21 @@
 """`counts`, and the commands that look behind them."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from sidewatch.cli import options
+from sidewatch.cli.opening import open_monitor
 from sidewatch.cli.output import print_rows, progress, say
 
-if TYPE_CHECKING:
-    from sidewatch.monitor import Monitor
-
 _query = options.together(options.db, options.dataset, options.output_format)
+_names = options.together(options.vocabulary, options.groups)
+_SETTINGS = "db", "dataset", "vocabulary", "replace_vocabulary", "groups"
 
 
 def _limit(default: int) -> Callable[[options.Command], options.Command]:
     return click.option("--limit", type=click.IntRange(min=1), default=default, show_default=True)
-
-
-def _monitor(**given: Any) -> "Monitor":
-    from sidewatch.monitor import Monitor
-
-    return click.get_current_context().with_resource(Monitor(**given))
 
 
 @click.command()
@@ -29,25 +23,21 @@ def _monitor(**given: Any) -> "Monitor":
 @click.option("--bucket", type=click.Choice(["hour", "day"]), default="day", show_default=True)
 @options.kind
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="The N largest, summed.")
+@options.country
 @options.period
 @_query
-def counts(
-    names: tuple[str, ...],
-    top: int | None,
-    output_format: str,
-    db: str | None,
-    dataset: str | None,
-    **selection: Any,
-) -> None:
+@_names
+def counts(names: tuple[str, ...], top: int | None, output_format: str, **given: Any) -> None:
     """Show posts and personal reports by series and time.
 
-    NAME is any name of a drug, symptom or disease, and brings the pairs that it is in.
+    NAME is a drug, class, symptom, disease, group, syndrome or situation, and brings the pairs
+    that it is in.
     """
-    monitor = _monitor(db=db, dataset=dataset)
-    columns = ["bucket", "kind", "concept", "name", "posts", "reports", "serious"]
+    monitor = open_monitor(**{name: given.pop(name) for name in _SETTINGS})
+    columns = ["bucket", "kind", "concept", "name", "posts", "reports", "serious", "reactions"]
     if output_format == "table":
         columns = [c for c in columns if c != "concept" and not (top and c == "bucket")]
-    print_rows(monitor.stream_counts(*names, top=top, **selection), output_format, columns)
+    print_rows(monitor.stream_counts(*names, top=top, **given), output_format, columns)
 
 
 @click.command()
@@ -55,13 +45,15 @@ def counts(
 @click.argument("effect", required=False)
 @click.option("--reports-only", is_flag=True, help="Leave out news and opinion.")
 @_limit(20)
+@options.country
 @options.period
 @_query
-def evidence(output_format: str, db: str | None, dataset: str | None, **given: Any) -> None:
+@_names
+def evidence(output_format: str, **given: Any) -> None:
     """Show the newest posts behind a series, or behind a drug and its EFFECT."""
     from msgspec.structs import asdict
 
-    found = _monitor(db=db, dataset=dataset).evidence(**given)
+    found = open_monitor(**{name: given.pop(name) for name in _SETTINGS}).evidence(**given)
     rows = (
         {"created_at": post.created_at, "report": post.report, "link": post.link}
         | asdict(post.analysis)
@@ -77,14 +69,14 @@ def evidence(output_format: str, db: str | None, dataset: str | None, **given: A
 @_query
 def unlinked(limit: int, output_format: str, **given: Any) -> None:
     """List what posts mention most that the vocabulary lacks, and so nothing counts."""
-    print_rows(_monitor(**given).unlinked(limit), output_format, ["name", "type", "posts"])
+    print_rows(open_monitor(**given).unlinked(limit), output_format, ["name", "type", "posts"])
 
 
 @click.command()
 @_query
 def rejected(output_format: str, **given: Any) -> None:
     """List the records that were set aside, with their causes."""
-    print_rows(_monitor(**given).rejected(), output_format, ["source", "line", "cause"])
+    print_rows(open_monitor(**given).rejected(), output_format, ["source", "line", "cause"])
 
 
 @click.command()
@@ -93,7 +85,7 @@ def rejected(output_format: str, **given: Any) -> None:
 def datasets(output_format: str, db: str | None) -> None:
     """List the store's datasets."""
     columns = ["name", "live", "first_day", "last_day", "posts"]
-    print_rows(_monitor(db=db).datasets(), output_format, columns)
+    print_rows(open_monitor(db=db).datasets(), output_format, columns)
 
 
 @click.command()
@@ -102,7 +94,7 @@ def datasets(output_format: str, db: str | None) -> None:
 def rescore(output_format: str, **given: Any) -> None:
     """Analyse stored posts again, after a change of model or vocabulary."""
     with progress(" posts") as bar:
-        done = _monitor(**given).rescore(on_progress=bar.update)
+        done = open_monitor(**given).rescore(on_progress=bar.update)
     print_rows([done], output_format, ["rescored", "without_text"])
     if done.without_text:
         say("Posts whose text is gone keep their old analysis. Replay their dumps to renew it.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -41,7 +42,30 @@ output_format = click.option(
     default="table",
     show_default=True,
 )
-kind = click.option("--kind", type=click.Choice(["drug", "symptom", "disease", "pair", "label"]))
+table_output = together(
+    click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["table", "csv", "jsonl", "xlsx", "parquet"]),
+        help="[default: table, or what --output ends in]",
+    ),
+    click.option(
+        "--output",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="Write a .csv, .xlsx, .jsonl or .parquet file.",
+    ),
+)
+kind = click.option(
+    "--kind",
+    type=click.Choice(
+        [
+            *("drug", "symptom", "disease", "pair", "stopping"),
+            *("class", "group", "syndrome", "situation", "label"),
+        ]
+    ),
+)
+country = click.option("--country", metavar="CC", help="Only posts from there, such as GB.")
 period = together(
     click.option("--since", type=Time(), help="From this time on."),
     click.option("--until", type=Time(), help="Before this time."),
@@ -51,6 +75,10 @@ vocabulary = together(
     click.option(
         "--replace-vocabulary", is_flag=True, default=None, help="Use that file's concepts alone."
     ),
+)
+groups = click.option("--groups", metavar="CSV", help="Your own classes, groups and syndromes.")
+known_effects = click.option(
+    "--known-effects", metavar="CSV", help="The effects that each drug is known to have."
 )
 device = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), help="[default: auto]"

@@ -5,12 +5,15 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 import click
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+    from sidewatch.files.table_writing import TableFormat
 
 Item = TypeVar("Item")
 
@@ -38,6 +41,32 @@ def print_rows(rows: Iterable[Any], output_format: str, columns: Sequence[str]) 
         return
     while page := list(islice(mappings, _ROWS_PER_TABLE)):
         _print_table(page, columns)
+
+
+def send_rows(
+    rows: Iterable[Any],
+    columns: Mapping[str, type],
+    output_format: str | None,
+    output: Path | None,
+    on_screen: Sequence[str],
+) -> int:
+    """For `options.table_output`: print the rows or save them, and return their number."""
+    from more_itertools import countable
+
+    from sidewatch.files.table_writing import save_table
+
+    if output and output_format == "table":
+        raise click.UsageError("A table is for the screen. Give --output another --format.")
+    if not output and output_format in ("xlsx", "parquet"):
+        raise click.UsageError(f"Name the {output_format} file with --output.")
+    sent = countable(rows)
+    if output:
+        save_table(sent, columns, output, cast("TableFormat | None", output_format))
+        say(f"Rows written to {output}: {sent.items_seen:,}")
+    else:
+        shown = on_screen if output_format in (None, "table") else list(columns)
+        print_rows(sent, output_format or "table", shown)
+    return sent.items_seen
 
 
 def say(message: str) -> None:

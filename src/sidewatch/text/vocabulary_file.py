@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sidewatch.errors import SidewatchError
 from sidewatch.files.tables import Row, read_table
 
-_COLUMNS = {
+COLUMNS = {
     "name": ("term", "llt name", "phrase"),
     "type": ("kind", "category"),
     "concept": (
@@ -37,7 +37,7 @@ class NameRow(NamedTuple):
 
 
 def read_names(path: Path) -> Iterator[NameRow]:
-    for row in read_table(path, _COLUMNS, required=("name", "type")):
+    for row in read_table(path, COLUMNS, required=("name", "type")):
         name, concept = row["name"], row.optional("concept")
         synonyms = re.split(r"[;|,\n]", row.optional("synonyms"))
         if max(map(len, (name, concept, *synonyms))) > _LONGEST_NAME:

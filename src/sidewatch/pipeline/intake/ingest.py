@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from sidewatch.pipeline.intake.analyser import Analyser
+from sidewatch.pipeline.intake.mentions import mentions_in
 from sidewatch.pipeline.intake.regroup import adopt_groupings, groupings_of, regroup
 from sidewatch.pipeline.intake.rescore import (
     analyse_in_context,
@@ -16,6 +17,7 @@ from sidewatch.pipeline.intake.rescore import (
 )
 from sidewatch.records import AnalysedPost, Batch, Candidate
 from sidewatch.settings import Settings
+from sidewatch.storage.cases import saving as cases
 from sidewatch.storage.counts.volume import record_seen, refuse_dump_after_going_live
 from sidewatch.storage.db.datasets import claim_dataset
 from sidewatch.storage.db.store import Store
@@ -70,14 +72,20 @@ def commit(
         refuse_dump_after_going_live(connection, dataset, batch)
         dataset = adopt_groupings(connection, dataset, settings)
         record_vocabulary(connection, groupings.vocabulary)
-        posts.erase(connection, dataset, batch.deleted_posts, batch.removed_authors, refused_until)
+        erased = posts.erase(
+            connection, dataset, batch.deleted_posts, batch.removed_authors, refused_until
+        )
+        cases.erase_cases(connection, erased, now)
 
         # Asked again under the lock: another writer may have got here while the model ran.
         emptied = [candidate for candidate in batch.candidates if not candidate.text]
         offered = [*emptied, *(post.candidate for post in analysed.posts)]
         wanted = set(posts.worth_storing(connection, offered, version_of(analyser)))
         standing = [post for post in analysed.posts if post.candidate in wanted]
-        posts.withdraw(connection, dataset, wanted.intersection(emptied), refused_until)
+        withdrawn = wanted.intersection(emptied)
+        posts.withdraw(connection, dataset, withdrawn, refused_until)
+        cases.withdraw_cases(connection, [edit.key for edit in withdrawn], now)
+        standing = cases.save_cases(connection, dataset, standing, mentions_in, now)
         epoch = Epoch(version_of(analyser), batch.gate)
         posts.save(connection, dataset, standing, epoch, groupings, keeping)
 

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from sidewatch.models.posts.model import ON_GPU
 from sidewatch.pipeline.intake.analyser import Analyser
+from sidewatch.pipeline.intake.mentions import mentions_in
 from sidewatch.pipeline.intake.regroup import groupings_of, regroup
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import AnalysedPost, Candidate
 from sidewatch.settings import Settings
+from sidewatch.storage.cases.saving import rewrite_cases
 from sidewatch.storage.db.datasets import Dataset, lock_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts import saving, threads
@@ -90,5 +92,6 @@ def _analyse_again(
         dataset = lock_dataset(connection, dataset.name)
         # A reply whose thread has changed yet again is put back as it is saved.
         threads.stop_waiting(connection, keys)
+        analysed = rewrite_cases(connection, dataset, analysed, mentions_in)
         saving.rewrite(connection, dataset, analysed, groupings, version_of(analyser))
     return len(analysed)

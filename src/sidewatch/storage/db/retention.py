@@ -4,6 +4,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, exists, select
 
+from sidewatch.storage.cases.saving import expire_cases
+from sidewatch.storage.cases.tables import confirmed_texts
 from sidewatch.storage.counts.blocks import sum_block
 from sidewatch.storage.db import schema
 from sidewatch.storage.db.datasets import Dataset, mark_revised
@@ -18,7 +20,7 @@ from sidewatch.storage.db.schema import (
 from sidewatch.storage.db.timescale import drop_old_chunks
 from sidewatch.storage.signals.detection import daily_bands
 
-_EXPIRING = evidence, rejections, tombstones
+_EXPIRING = evidence, confirmed_texts, rejections, tombstones
 
 
 def anything_expired(connection: Connection, now: datetime) -> bool:
@@ -35,6 +37,7 @@ def expire_text(connection: Connection, now: datetime) -> None:
 def expire_history(connection: Connection, dataset: Dataset, before: datetime) -> None:
     """Drop the dataset's posts, counts and coverage from before the start of some day."""
     drop_old_chunks(connection, dataset.id, before)
+    expire_cases(connection, dataset, before)
     old_posts = posts.c.dataset_id == dataset.id, posts.c.created_at < before
     its_series = select(series.c.id).where(series.c.dataset_id == dataset.id)
     connection.execute(

@@ -10,11 +10,11 @@ from sqlalchemy import Column, Connection, Table, Text, select
 from sidewatch.errors import SidewatchError
 from sidewatch.records import Signal, TriageStatus
 from sidewatch.storage.db.schema import metadata
+from sidewatch.storage.db.typed_text import checked_words
 from sidewatch.storage.db.types import Key, Time
 from sidewatch.storage.signals.episodes import signals
 
 STATUSES: tuple[TriageStatus, ...] = get_args(TriageStatus)
-_LONGEST = {"who": 200, "why": 10_000}
 
 triage_trail = Table(
     "triage_trail",
@@ -40,7 +40,9 @@ class Decision(Struct, frozen=True):
         status = status.lower().replace("-", " ").replace("_", " ")
         if status not in STATUSES:
             raise SidewatchError(f"A signal's status is one of: {', '.join(STATUSES)}.")
-        return cls(status, _checked("who", who), at.replace(microsecond=0), _checked("why", why))
+        return cls(
+            status, checked_words("who", who), at.replace(microsecond=0), checked_words("why", why)
+        )
 
     def repeats(self, other: "Decision") -> bool:
         return (self.status, self.who, self.why) == (other.status, other.who, other.why)
@@ -62,13 +64,3 @@ def read_trail(connection: Connection, signal_id: str) -> list[Decision]:
 
 def triaged_ids(connection: Connection) -> set[str]:
     return set(connection.scalars(select(triage_trail.c.signal_id)))
-
-
-def _checked(field: str, words: str) -> str:
-    # PostgreSQL takes no NUL, and neither database takes a lone surrogate.
-    words = words.replace("\0", "").encode(errors="replace").decode().strip()
-    if not words:
-        raise SidewatchError(f"The triage trail must say {field}.")
-    if len(words) > _LONGEST[field]:
-        raise SidewatchError(f"Say {field} in at most {_LONGEST[field]:,} characters.")
-    return words

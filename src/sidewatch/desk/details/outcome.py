@@ -1,0 +1,146 @@
+"""How a reaction ended, and whether stopping the drug helped."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from sidewatch.desk.details.amounts import DURATION
+from sidewatch.desk.details.passage import (
+    DRUG,
+    EFFECT,
+    OTHER_CONDITION,
+    OTHER_DRUG,
+    Passage,
+    is_stated,
+)
+
+Outcome = Literal["recovered", "recovering", "not_recovered", "fatal"]
+
+_THE_DRUG = rf"(?:the |my |this |that )?(?:{DRUG}|it\b|them\b|pills?\b|med|drug|product|supplement)"
+STOPPING = (
+    rf"\b(?:(?:stop(?:ped|ping)?|quit(?:ting)?|discontinu\w+|ceas\w+) (?:taking|using|use|{_THE_DRUG})"
+    r"|(?:i|after|since|upon|once) (?:stop(?:ped|ping)|quit(?:ting)?|discontinu\w+)\b"
+    r"|(?:came|come|coming|went|going|got|getting|been|being|taken me|took me|wean\w+|taper\w+) off\b"
+    r"|(?:had|got|having|getting) it (?:removed|taken out)|cold turkey)"
+)
+_GONE = (
+    r"(?:went|gone|gotten) away|(?:is|are|was|were|'s|all|now|completely|been) gone|resolved"
+    r"|subsided|disappeared|vanished|cleared(?: up)?|wor[en] off|dissipated|abated|faded"
+    r"|(?:back|returned) to normal|recovered|ceased"
+    rf"|(?:{EFFECT}|\bit|they|that|effects|symptoms) (?:ha[sdve]+ )?(?:\w+ly |all )?"
+    rf"(?:stopped|passed|ended|broke)\b(?! \w+ing| away| out| me| my| the| {DRUG})"
+)
+_EASING = (
+    r"(?:getting|gotten|got|is|are|was|much) (?:much |a lot |a bit |a little |slowly )?better"
+    r"|improv(?:ed|ing)|eas(?:ed|ing)|subsiding|lessen(?:ed|ing)|going away|wearing off|fading"
+    r"|(?:calmed|died|settled) down|diminish(?:ed|ing)|resolving|recovering"
+)
+ENDING = rf"(?:{_GONE}|{_EASING})\b"
+
+_CUES = re.compile(
+    rf"(?P<gone>(?:{_GONE})\b)|\b(?P<easing>{_EASING})\b"
+    rf"|\b(?P<lasted>lasted (?:[\w~]+ ){{0,3}}?(?:{DURATION}|until|through))"
+    r"|\b(?P<staying>(?:won'?t|will not|never|doesn'?t|didn'?t|did not) (?:go away|stop\b(?! \w))"
+    r"|persists|ongoing|to this day|(?:until|till|through) (?:today|now)|continues? to (?:have|be))"
+)
+_STILL = re.compile(
+    rf"(?<!was )(?<!were )\bstill (?:(?!had|was|were|felt|got|took|tak|on\b|lo[sv]|work|worth)[\w']+ ){{0,4}}"
+    rf"(?:{OTHER_CONDITION}+,? (?:and )?)*{EFFECT}|{EFFECT} (?:is|are) still\b|{EFFECT} (?:still )?(?:remains|continues)\b"
+)
+_NO_MORE = re.compile(rf"\bno (?:more|longer(?: \w+)?) {EFFECT}")
+_NEGATED = re.compile(r"(?:n'?t|\bnot|\bnever|\bno) (?:\w+ ){0,2}$")
+_PARTLY = re.compile(
+    r"\b(?:mostly|almost|nearly|somewhat|partly|slightly|most of)\b|\ba (?:bit|little)\b"
+)
+_ABOUT_IT_ALL = re.compile(
+    r"\b(?:it|they|these|this|that|everything|symptoms?|effects?|problems?|reactions?)\b"
+    r"(?:'s| (?:ha[sdve]+|is|are|was|were|all|now|only|just|since|not|never|been|\w+ly|\w+n't))* ?$"
+    r"|^\W*(?:all |only |\w+ly )?$"
+)
+_CAME_BACK = re.compile(
+    r"\b(?:came|come|comes|coming) (?:right )?back|\breturned\b(?! to)|\bagain\b"
+)
+_CONDITIONS = re.compile(f"[{EFFECT}{OTHER_CONDITION}]")
+_LIST_BEFORE_CUE = re.compile(
+    rf"{EFFECT}(?:[{EFFECT}{OTHER_CONDITION}, /&]|and\b|the\b|my\b)*[^{OTHER_CONDITION}]*$"
+)
+_ANOTHER_SUBJECT = re.compile(
+    r"\b(?:my|the|her|his) (?!side|symptom|effect|first|next|last)\w+ (?:\w+ )?$"
+)
+_SENTENCES_AFTER = 2
+
+
+def outcome_in(passage: Passage) -> Outcome | None:
+    """As it was last told."""
+    outcome = None
+    for _, told in _outcomes(passage):
+        outcome = told
+    return outcome
+
+
+def stopping_helped(passage: Passage, outcome: Outcome | None) -> bool | None:
+    """Only where the post tells of the outcome together with stopping the drug."""
+    if outcome in (None, "fatal") or not passage.has_drug:
+        return None
+    number, _ = list(_outcomes(passage))[-1]
+    words = passage.sentence(number - 1) + passage.sentence(number)
+    stopped = re.search(STOPPING, words)
+    if not stopped or OTHER_DRUG in words or not is_stated(words[: stopped.start()]):
+        return None
+    if _NEGATED.search(words[: stopped.start()]):
+        return None
+    return outcome != "not_recovered"
+
+
+def _outcomes(passage: Passage) -> Iterator[tuple[int, Outcome | None]]:
+    """Each with its sentence's number. None where the effect came back, and may or may not last."""
+    named = set(passage.effect_sentences())
+    nearby = {number + step for number in named for step in range(_SENTENCES_AFTER + 1)}
+    ended = False
+    for number in sorted(nearby):
+        sentence = passage.sentence(number)
+        if sentence.rstrip().endswith("?") and not sentence.startswith(("i ", "i'")):
+            continue
+        told = sorted(_told_in(sentence), key=lambda cue: cue[0])
+        for _, outcome in told:
+            ended = outcome != "not_recovered"
+            yield number, outcome
+        if ended and _CAME_BACK.search(sentence, told[-1][0] if told else 0):
+            yield number, None
+
+
+def _told_in(sentence: str) -> Iterator[tuple[int, Outcome]]:
+    for found in _STILL.finditer(sentence):
+        if is_stated(sentence[: found.start()]) and not re.search(r"\bno|n't", found[0]):
+            yield found.start(), "not_recovered"
+    for found in _NO_MORE.finditer(sentence):
+        yield found.start(), "recovered"
+    for found in _CUES.finditer(sentence):
+        before = sentence[: found.start()]
+        if not is_stated(before) or not _is_about_the_effect(before, found[0]):
+            continue
+        if found["staying"] or _NEGATED.search(before):
+            if not found["lasted"]:
+                yield found.start(), "not_recovered"
+        elif found["easing"] or _PARTLY.search(
+            before[-20:] + sentence[found.start() : found.end() + 10]
+        ):
+            yield found.start(), "recovering"
+        else:
+            yield found.start(), "recovered"
+
+
+def _is_about_the_effect(before: str, cue: str) -> bool:
+    if cue.startswith(EFFECT):
+        return True
+    subject = (
+        before + cue.partition(" ")[0] if re.match("it|they|that|effects|symptoms", cue) else before
+    )
+    if _CONDITIONS.search(before):
+        listed = _LIST_BEFORE_CUE.search(before)
+        return (
+            bool(listed)
+            and not _ANOTHER_SUBJECT.search(before)
+            and len(before.rpartition(EFFECT)[2]) < 100
+        )
+    return bool(_ABOUT_IT_ALL.search(subject))

@@ -1,0 +1,161 @@
+"""Find cases, in the order in which to review them."""
+
+from collections.abc import Collection, Generator, Iterator, Mapping, Set
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    Select,
+    Text,
+    and_,
+    cast,
+    false,
+    func,
+    literal,
+    or_,
+    select,
+)
+
+from sidewatch.storage.cases.tables import REVIEWED, Status, findings
+from sidewatch.storage.db.bulk import select_among
+from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.db.filters import within
+
+_f = findings.c
+_NEWEST_FIRST = _f.created_at.desc(), _f.post_key.desc()
+
+
+class Topic(Struct, frozen=True):
+    """A finding is on a topic if its drug, its effect or its situation is among these."""
+
+    drugs: Collection[str] = ()
+    effects: Collection[str] = ()
+    situations: Collection[str] = ()
+
+
+class Criteria(Struct, frozen=True, kw_only=True):
+    """A finding must meet all of them. A case is found if one of its findings is."""
+
+    topics: Collection[Topic] = ()
+    serious: bool | None = None
+    criterion: str | None = None
+    known: bool | None = None
+    country: str | None = None
+    min_score: float | None = None
+    status: Status | None = None
+    counted_only: bool = False
+    """Leave rejected cases out."""
+    since: datetime | None = None
+    until: datetime | None = None
+    known_effects: Mapping[str, Set[str]] = {}
+    """The effects that are known, for each drug of which any are."""
+
+
+class CountedFinding(NamedTuple):
+    post_key: int
+    created_at: datetime
+    status: Status
+    drug: str
+    effect: str | None
+    effect_name: str | None
+    situation: str | None
+    serious: str | None
+
+
+def queued_keys(connection: Connection, dataset: Dataset, criteria: Criteria) -> Generator[int]:
+    """Serious cases first. Among those and among the rest, unknown effects, then the newest.
+
+    Each part is read along the queue's index, so the first keys come at once however many follow.
+    """
+    matching = (
+        select(_f.post_key)
+        .where(*conditions(connection, dataset, criteria))
+        .group_by(_f.created_at, _f.post_key)
+        .order_by(*_NEWEST_FIRST)
+    )
+    parts: list[Select[int]] = [matching]
+    if criteria.known_effects and criteria.known is None:
+        unknown = is_known(connection, criteria.known_effects, known=False)
+        parts = [matching.where(unknown), matching.having(func.count().filter(unknown) == 0)]
+    for serious in [True] if criteria.serious or criteria.criterion else [True, False]:
+        for part in parts:
+            query = part.where(_f.case_is_serious == serious).execution_options(yield_per=100)
+            with connection.scalars(query) as keys:
+                yield from keys
+
+
+def matching_positions(
+    connection: Connection, dataset: Dataset, criteria: Criteria, keys: Collection[int]
+) -> set[tuple[int, int]]:
+    """Which of these cases' findings meet the criteria, each as its case's key and its position."""
+    # As a column, since as conditions they would tempt the database to search the queue's index.
+    query = select(_f.post_key, _f.position, and_(*conditions(connection, dataset, criteria)))
+    rows = select_among(connection, query, _f.post_key, keys)
+    return {(key, position) for key, position, matches in rows if matches}
+
+
+def counted_findings(
+    connection: Connection, dataset: Dataset, criteria: Criteria
+) -> Iterator[CountedFinding]:
+    """Each case's together."""
+    query = select(*_f[CountedFinding._fields]).where(*conditions(connection, dataset, criteria))
+    query = query.order_by(_f.case_is_serious, _f.created_at, _f.post_key)
+    return map(CountedFinding._make, connection.execute(query.execution_options(yield_per=5_000)))
+
+
+def count_cases(
+    connection: Connection, dataset: Dataset, criteria: Criteria, at_most: int | None
+) -> int:
+    cases = select(_f.post_key).where(*conditions(connection, dataset, criteria))
+    cases = cases.group_by(_f.case_is_serious, _f.created_at, _f.post_key).limit(at_most)
+    return connection.scalar(select(func.count()).select_from(cases.subquery())) or 0
+
+
+def conditions(
+    connection: Connection, dataset: Dataset, criteria: Criteria
+) -> Iterator[ColumnElement[bool]]:
+    yield _f.dataset_id == dataset.id
+    yield from within(_f.created_at, criteria.since, criteria.until)
+    for topic in criteria.topics:
+        wanted = {_f.drug: topic.drugs, _f.effect: topic.effects, _f.situation: topic.situations}
+        yield or_(false(), *(column.in_(ids) for column, ids in wanted.items() if ids))
+    if criteria.serious is not None:
+        yield _f.serious.is_not(None) if criteria.serious else _f.serious.is_(None)
+    if criteria.criterion:
+        yield _f.serious == criteria.criterion
+    if criteria.known is not None:
+        yield is_known(connection, criteria.known_effects, known=criteria.known)
+    if criteria.country:
+        yield _f.country == criteria.country
+    if criteria.min_score is not None:
+        yield _f.score >= criteria.min_score
+    if criteria.counted_only:
+        yield _f.status != "rejected"
+    if criteria.status:
+        yield _f.status == criteria.status
+        if criteria.status != "new":
+            yield and_(REVIEWED)  # Spelt out, or the database overlooks the small index of those.
+
+
+def is_known(
+    connection: Connection, known_effects: Mapping[str, Set[str]], *, known: bool
+) -> ColumnElement[bool]:
+    """A finding is neither known nor unknown without an effect, or if its drug is not listed."""
+    pairs = [f"{drug}|{effect}" for drug, effects in known_effects.items() for effect in effects]
+    listed = (_f.drug + "|" + _f.effect).in_(_values(connection, pairs))
+    if known:
+        return listed
+    return _f.drug.in_(_values(connection, list(known_effects))) & _f.effect.is_not(None) & ~listed
+
+
+def _values(connection: Connection, values: list[str]) -> Select[Any]:
+    """As one parameter, since there may be more of them than a statement can take."""
+    document = literal(msgspec.json.encode(values).decode(), Text)
+    if connection.dialect.name == "sqlite":
+        return select(func.json_each(document).table_valued("value").c.value)
+    return select(func.json_array_elements_text(cast(document, JSON)))
