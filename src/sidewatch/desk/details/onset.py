@@ -69,9 +69,9 @@ def onset_in(passage: Passage, *, on_stopping: bool) -> str | None:
     if _BEGAN.match(following) and not _ANY_CONDITION.search(following):
         for found, words in _times_in(following):
             told = following[: found.start()]
-            if len(told) < 50 and not re.search(f"{ENDING}|lasted", told):
-                if _counts_from_the_drug(following, found, True, False, on_stopping):
-                    return words
+            begins = len(told) < 50 and not re.search(f"{ENDING}|lasted", told)
+            if begins and _counts_from_the_drug(following, found, True, False, on_stopping):
+                return words
     return None
 
 

@@ -18,9 +18,11 @@ Outcome = Literal["recovered", "recovering", "not_recovered", "fatal"]
 
 _THE_DRUG = rf"(?:the |my |this |that )?(?:{DRUG}|it\b|them\b|pills?\b|med|drug|product|supplement)"
 STOPPING = (
-    rf"\b(?:(?:stop(?:ped|ping)?|quit(?:ting)?|discontinu\w+|ceas\w+) (?:taking|using|use|{_THE_DRUG})"
+    rf"\b(?:(?:stop(?:ped|ping)?|quit(?:ting)?|discontinu\w+|ceas\w+) "
+    rf"(?:taking|using|use|{_THE_DRUG})"
     r"|(?:i|after|since|upon|once) (?:stop(?:ped|ping)|quit(?:ting)?|discontinu\w+)\b"
-    r"|(?:came|come|coming|went|going|got|getting|been|being|taken me|took me|wean\w+|taper\w+) off\b"
+    r"|(?:came|come|coming|went|going|got|getting|been|being"
+    r"|taken me|took me|wean\w+|taper\w+) off\b"
     r"|(?:had|got|having|getting) it (?:removed|taken out)|cold turkey)"
 )
 _GONE = (
@@ -44,8 +46,10 @@ _CUES = re.compile(
     r"|persists|ongoing|to this day|(?:until|till|through) (?:today|now)|continues? to (?:have|be))"
 )
 _STILL = re.compile(
-    rf"(?<!was )(?<!were )\bstill (?:(?!had|was|were|felt|got|took|tak|on\b|lo[sv]|work|worth)[\w']+ ){{0,4}}"
-    rf"(?:{OTHER_CONDITION}+,? (?:and )?)*{EFFECT}|{EFFECT} (?:is|are) still\b|{EFFECT} (?:still )?(?:remains|continues)\b"
+    rf"(?<!was )(?<!were )\bstill "
+    r"(?:(?!had|was|were|felt|got|took|tak|on\b|lo[sv]|work|worth)[\w']+ ){0,4}"
+    rf"(?:{OTHER_CONDITION}+,? (?:and )?)*{EFFECT}"
+    rf"|{EFFECT} (?:is|are) still\b|{EFFECT} (?:still )?(?:remains|continues)\b"
 )
 _NO_MORE = re.compile(rf"\bno (?:more|longer(?: \w+)?) {EFFECT}")
 _NEGATED = re.compile(r"(?:n'?t|\bnot|\bnever|\bno) (?:\w+ ){0,2}$")

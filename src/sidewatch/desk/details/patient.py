@@ -18,8 +18,10 @@ _OWN = [
     re.compile(pattern)
     for pattern in (
         rf"{_I_AM}{_YEARS_OLD}(?:,?(?: \w+)?? {_SEX}\b)?",
-        r"\b(?:i'?m|i am)(?: now| only)? (?P<age>[1-9]\d)(?: now)?(?=[,.!)](?!\d)| and\b| with\b|$)",
-        r"\b(?:i'?m|i am) an? (?:\w+ )?(?P<sex>female|woman|male|man)\b(?:,? (?:aged? )?(?P<age>[1-9]\d)[,. ](?!%|lb|kg|p))?",
+        r"\b(?:i'?m|i am)(?: now| only)? (?P<age>[1-9]\d)(?: now)?"
+        r"(?=[,.!)](?!\d)| and\b| with\b|$)",
+        r"\b(?:i'?m|i am) an? (?:\w+ )?(?P<sex>female|woman|male|man)\b"
+        r"(?:,? (?:aged? )?(?P<age>[1-9]\d)[,. ](?!%|lb|kg|p))?",
         rf"(?:^|[.!?\n] *){_YEARS_OLD},? {_SEX}\b",
         # Reddit's habit: "I (24F)", "F24 here"
         r"(?:^|[.!?\n] *|\bi(?:'?m| am)?(?: an?)? |\bme )[(\[]?(?P<age>[1-9]\d) ?/?(?P<sex>[fm])\b",
