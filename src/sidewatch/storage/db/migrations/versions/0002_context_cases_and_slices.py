@@ -15,5 +15,6 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    for step in (posts, concepts, signals, cases, alerts, accounts, literature):
+    # `concepts` works on the tables of 0001, so it comes before they are rebuilt.
+    for step in (concepts, posts, signals, cases, alerts, accounts, literature):
         step.upgrade()
