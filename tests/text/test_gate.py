@@ -25,6 +25,11 @@ def gate():
         "Measles confirmed at two schools",
         "they're trialling something called newaglutide",
         "my meds ran out",
+        "started sitalopram today",
+        "week two of monjouro",
+        "awful diarhea",
+        "Oropouche is back",
+        "so sleepy and sore",
     ],
 )
 def test_medical_talk_passes(gate, post):
@@ -33,7 +38,16 @@ def test_medical_talk_passes(gate, post):
 
 @pytest.mark.parametrize(
     "post",
-    ["cold night, high winds", "Kendrick was on fire", "that's odd", "add me to the list", ""],
+    [
+        "cold night, high winds",
+        "Kendrick was on fire",
+        "that's odd",
+        "add me to the list",
+        "",
+        "Flashback to June",
+        "sleepy sleepy cat",
+        "coconut oil is magic",
+    ],
 )
 def test_everyday_senses_of_medical_words_do_not(gate, post):
     assert gate.passing([post]) == [False]

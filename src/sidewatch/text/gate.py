@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections import Counter
 from collections.abc import Sequence
 from importlib.resources import files
 
@@ -27,6 +28,8 @@ class Cues(msgspec.Struct, frozen=True):
     words: list[str]
     beginnings: list[str]
     endings: list[str]
+    weak: list[str]
+    """Common in everyday talk too, so it takes two of them: "sleepy", "my skin"."""
 
 
 class Gate:
@@ -41,6 +44,7 @@ class Gate:
                 names.update(telling)
                 if concept.common:
                     names.update(name.replace(" ", "") for name in telling)  # as in a hashtag
+        names.difference_update(cues.weak, (name.replace(" ", "") for name in cues.weak))
         words = {name for name in names if " " not in name}
         needed = [name for name in names if name in words or words.isdisjoint(name.split())]
         patterns = [
@@ -48,6 +52,8 @@ class Gate:
             *(f" {beginning}".encode() for beginning in (*cues.beginnings, *vocabulary.stems)),
             *(f"{ending} ".encode() for ending in cues.endings),
         ]
+        self._first_weak = len(patterns)
+        patterns += [f" {words} ".encode() for words in cues.weak]
         self._patterns = BytesAhoCorasick(patterns, implementation=Implementation.ContiguousNFA)
 
     def passing(self, texts: Sequence[str]) -> list[bool]:
@@ -66,9 +72,15 @@ class Gate:
         return answers
 
     def _matching(self, joined: Bytes) -> NDArray[np.bool_]:
-        starts = [start for _, start, _ in self._patterns.find_matches_as_indexes(joined.tobytes())]
+        found = self._patterns.find_matches_as_indexes(joined.tobytes(), overlapping=True)
+        patterns, starts, _ = np.array(found, np.intp).reshape(-1, 3).T
+        texts, weak = _texts_at(joined, starts), patterns >= self._first_weak
         matched = np.zeros(np.count_nonzero(joined == _END[0]), np.bool_)
-        matched[_texts_at(joined, np.array(starts, np.intp))] = True
+        matched[texts[~weak]] = True
+        for text, cues in Counter(
+            text for text, _ in set(zip(texts[weak], patterns[weak], strict=True))
+        ).items():
+            matched[text] |= cues > 1
         return matched
 
 

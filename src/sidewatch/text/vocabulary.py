@@ -38,6 +38,8 @@ class Concept(Struct, frozen=True, array_like=True, gc=False):
     """Medically important: as a reaction to a drug it is serious, however it is worded."""
     standard: tuple[str, ...] = ()
     """Those of its names that could as well be its title, such as "somnolence" for drowsiness."""
+    obscure: tuple[str, ...] = ()
+    """Those of its names that hardly anyone writes. A word that is spelt like one is not it."""
 
 
 class Compiled(Struct, frozen=True):
@@ -45,7 +47,7 @@ class Compiled(Struct, frozen=True):
 
     concepts: list[Concept]
     stems: list[str]
-    """Each begins a common drug's name and no ordinary word."""
+    """Each begins a common name, or a likely misspelling of it, and no ordinary word."""
     lookalikes: list[str]
     """Ordinary words that are a slip of the fingers away from a name."""
 
@@ -132,12 +134,13 @@ class Vocabulary:
         return list(best.values())[:limit]
 
     def common_names(self, *entity_types: str) -> dict[str, Concept]:
-        """The names of the common concepts in these types' families."""
+        """The names, but for obscure ones, of the common concepts in these types' families."""
         families = set(map(family, entity_types))
         owners: dict[str, Concept] = {}
         for concept in self.concepts:
             if concept.common and family(concept.type) in families:
-                owners.update({name: concept for name in concept.names if name not in owners})
+                names = (name for name in concept.names if name not in concept.obscure)
+                owners.update({name: concept for name in names if name not in owners})
         return owners
 
     @cached_property
@@ -207,6 +210,7 @@ def _own_concepts(rows: Sequence[NameRow], base: Vocabulary) -> list[Concept]:
             concept,
             names=tuple(dict.fromkeys((*concept.names, *names))),
             everyday=tuple(name for name in concept.everyday if name not in names),
+            obscure=tuple(name for name in concept.obscure if name not in names),
             common=True,
             important=concept.important if row.important is None else row.important,
         )

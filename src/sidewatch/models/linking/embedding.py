@@ -18,6 +18,7 @@ from sidewatch.models.encoder_shape import Shape
 from sidewatch.settings import Device
 
 GRAPH, TOKENIZER, NAMES, VECTORS = "model.onnx", "tokenizer.json", "names.txt", "vectors.npy"
+EXAMPLES, EXAMPLE_VECTORS = "examples.txt", "examples.npy"
 _NAMES_WORTH_CACHING = 500
 
 
@@ -45,6 +46,27 @@ def as_int8(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
         vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))
     ).astype(np.int8)
     return rounded
+
+
+def write_index(
+    folder: Path, names: Sequence[str], examples: Sequence[tuple[str, str | None]]
+) -> None:
+    """Store the vectors of names, and of labelled phrases, whose own words are left out."""
+    embed = Embedder(folder)
+    (folder / NAMES).write_text("\n".join(names), "utf-8")
+    np.save(folder / VECTORS, embed(names))
+    (folder / EXAMPLES).write_text(
+        "".join(f"{concept or ''}\n" for _, concept in examples), "utf-8"
+    )
+    np.save(folder / EXAMPLE_VECTORS, embed([phrase for phrase, _ in examples]))
+
+
+def example_vectors(bundle: Bundle) -> list[tuple[str, NDArray[np.int8]]]:
+    """Each labelled phrase's vector, with its concept's id or with "" if it states no condition."""
+    if EXAMPLES not in bundle.manifest.files:
+        return []
+    concepts = (bundle.folder / EXAMPLES).read_text("utf-8").splitlines()
+    return list(zip(concepts, np.load(bundle.folder / EXAMPLE_VECTORS), strict=True))
 
 
 def name_vectors(bundle: Bundle, embed: Embedder, names: Sequence[str]) -> NDArray[np.int8]:

@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from sidewatch.models.bundle import Bundle, open_bundle
-from sidewatch.models.linking.embedding import Embedder, LinkerConfig, name_vectors
+from sidewatch.models.linking.diagnoses import may_link
+from sidewatch.models.linking.embedding import Embedder, LinkerConfig, example_vectors, name_vectors
 from sidewatch.models.linking.makers import means_the_maker
-from sidewatch.models.linking.neighbours import Neighbours
+from sidewatch.models.linking.neighbours import Candidates, Neighbours
+from sidewatch.models.linking.senses import Senses
 from sidewatch.models.linking.spelling import Spelling
 from sidewatch.settings import Device
 from sidewatch.text.vocabulary import Concept, Vocabulary, family, normal_form
 
 _RULES_VERSION = 2
 _PHRASES_REMEMBERED = 50_000
+_NO_CONDITION = Concept("", "symptom", "the labelled phrases that state no condition")
 
 
 class Request(NamedTuple):
@@ -56,22 +61,34 @@ class Linker:
             else:
                 unnamed[kind].append(phrase)
         for kind, phrases in unnamed.items():
-            for phrase, (concept, near) in zip(phrases, self.nearest(phrases, kind), strict=True):
-                self._linked[phrase, kind] = concept if near >= self._config.threshold else None
-        return [
-            None if post and means_the_maker(phrase, post) else self._linked[phrase, kind]
-            for phrase, kind, post, _ in requests
-        ]
+            for phrase, candidates in zip(phrases, self.nearest(phrases, kind), strict=True):
+                self._linked[phrase, kind] = self._choose(phrase, candidates)
+        return list(map(self._in_its_post, requests))
 
-    def nearest(
-        self, phrases: Sequence[str], entity_type: str
-    ) -> Sequence[tuple[Concept | None, float]]:
-        """For each phrase, the concept that is nearest in meaning, however far, and how near."""
+    def nearest(self, phrases: Sequence[str], entity_type: str) -> list[Candidates]:
+        """For each phrase, the concepts that are nearest in meaning, however far."""
         if family(entity_type) not in self._neighbours:
             self._neighbours[family(entity_type)] = self._index(entity_type)
         if neighbours := self._neighbours[family(entity_type)]:
             return neighbours.nearest(self._embed(list(map(normal_form, phrases))))
-        return [(None, 0.0)] * len(phrases)
+        return [[] for _ in phrases]
+
+    def _choose(self, phrase: str, candidates: Candidates) -> Concept | None:
+        for concept, likeness in candidates:
+            if likeness < self._config.threshold or concept is _NO_CONDITION:
+                break
+            if may_link(normal_form(phrase), concept, likeness):
+                return concept
+        return None
+
+    def _in_its_post(self, request: Request) -> Concept | None:
+        phrase, kind, post, start = request
+        concept = self._linked[phrase, kind]
+        if not (concept and post):
+            return concept
+        if concept.type == "drug":
+            return None if means_the_maker(phrase, post) else concept
+        return self._senses.settle(concept, phrase, post, start)
 
     def _by_name(self, phrase: str, entity_type: str) -> Concept | None:
         if concept := self._vocabulary.lookup(phrase, entity_type):
@@ -87,10 +104,23 @@ class Linker:
         return None
 
     def _index(self, entity_type: str) -> Neighbours | None:
-        if owners := self._vocabulary.common_names(entity_type):
-            vectors = name_vectors(self._bundle, self._embed, list(owners))
-            return Neighbours(list(owners.values()), vectors)
-        return None
+        """The vectors of the family's names, and of the phrases labelled with its concepts."""
+        owners = self._vocabulary.common_names(entity_type)
+        if not owners:
+            return None
+        vectors = name_vectors(self._bundle, self._embed, list(owners))
+        known = list(zip(owners.values(), vectors, strict=True))
+        concepts = {concept.id: concept for concept in owners.values()}
+        examples = example_vectors(self._bundle)
+        if any(id in concepts for id, _ in examples):
+            concepts[_NO_CONDITION.id] = _NO_CONDITION
+            known += [(concepts[id], vector) for id, vector in examples if id in concepts]
+        known.sort(key=lambda pair: pair[0].id)
+        return Neighbours([owner for owner, _ in known], np.array([vector for _, vector in known]))
+
+    @cached_property
+    def _senses(self) -> Senses:
+        return Senses(self._vocabulary)
 
     @cached_property
     def _embed(self) -> Embedder:

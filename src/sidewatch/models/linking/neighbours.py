@@ -10,6 +10,11 @@ from sidewatch.models.linking.embedding import as_int8
 from sidewatch.text.vocabulary import Concept
 
 _PHRASES_AT_ONCE = 128
+_CANDIDATES = 4
+_SAME_PHRASE = 0.995
+
+Candidates = list[tuple[Concept, float]]
+"""The nearest concepts first, each with its likeness, which is at most 1."""
 
 
 class Neighbours:
@@ -23,16 +28,20 @@ class Neighbours:
         units = self._names.vectors / self._names.lengths[:, None]
         self._centres = _Directions(as_int8(np.add.reduceat(units, self._starts)))
 
-    def nearest(self, vectors: NDArray[np.int8]) -> list[tuple[Concept, float]]:
-        """For each vector, the nearest concept and its likeness, which is at most 1."""
+    def nearest(self, vectors: NDArray[np.int8]) -> list[Candidates]:
         found = []
         for start in range(0, len(vectors), _PHRASES_AT_ONCE):
             phrases = _Directions(vectors[start : start + _PHRASES_AT_ONCE])
             # The best name finds a rare sense, and the centre keeps one odd name from deciding.
             best_names = np.maximum.reduceat(phrases.cosines(self._names), self._starts, axis=1)
             likeness = (best_names + phrases.cosines(self._centres)) / 2
-            best = zip(likeness.argmax(axis=1).tolist(), likeness.max(axis=1).tolist(), strict=True)
-            found += [(self._concepts[at], near) for at, near in best]
+            likeness[best_names >= _SAME_PHRASE] = 1
+            best = np.argsort(-likeness, axis=1, kind="stable")[:, :_CANDIDATES]
+            nearness = np.take_along_axis(likeness, best, axis=1)
+            for places, row in zip(best.tolist(), nearness.tolist(), strict=True):
+                found.append(
+                    [(self._concepts[at], near) for at, near in zip(places, row, strict=True)]
+                )
         return found
 
 

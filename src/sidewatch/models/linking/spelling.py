@@ -5,6 +5,7 @@ Drugs never link by meaning: a similar drug is a different drug.
 
 import re
 from collections import defaultdict
+from itertools import combinations, groupby
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -17,8 +18,12 @@ _DOSE_OR_FORM = re.compile(
     r"|extra strength)\b"
 )
 _LENGTH_FOR_ONE_SLIP, _LENGTH_FOR_TWO = 5, 9
+_LENGTH_FOR_SOUND, _LENGTH_FOR_JUMBLING = 7, 10
+_MOST_WORDS = 12
 # Letters that begin the same sound: "sitalopram", "xoloft", "clonopin".
 _FIRST_SOUND = str.maketrans("kqszxy", "ccccci")
+_SOFT_C = re.compile(r"c(?=[eiy])")
+_SAME_CONSONANT = str.maketrans("cqz", "kks", "aeiouyh")
 
 
 class Spelling:
@@ -31,7 +36,8 @@ class Spelling:
         }
         self._by_first_sound: defaultdict[str, list[str]] = defaultdict(list)
         for name in self._owners:
-            self._by_first_sound[name[0].translate(_FIRST_SOUND)].append(name)
+            if len(name) >= _LENGTH_FOR_ONE_SLIP:  # Anything is a slip away from an initialism.
+                self._by_first_sound[name[0].translate(_FIRST_SOUND)].append(name)
 
     def link_drug(self, phrase: str) -> Concept | None:
         name = " ".join(_DOSE_OR_FORM.sub(" ", normal_form(phrase)).split())
@@ -40,6 +46,7 @@ class Spelling:
             look_up(name, "drug")
             or look_up(name.removesuffix("s"), "drug")
             or self.misspelt(name)
+            or self.garbled(name)
             or self._named_within(name.split())
         )
 
@@ -55,14 +62,53 @@ class Spelling:
         near = process.extract(name, names, scorer=OSA.distance, score_cutoff=slips, limit=9)
         return _only({self._owners[other] for other, apart, _ in near if apart == near[0][1]})
 
+    def garbled(self, name: str) -> Concept | None:
+        """People spell a drug as they heard it, so vowels change and syllables change places."""
+        if len(name) < _LENGTH_FOR_SOUND or not name.isalpha():
+            return None
+        if name in self._vocabulary.lookalikes:
+            return None
+        names = self._by_first_sound.get(name[0].translate(_FIRST_SOUND), [])
+        alike = (other for other in names if other[:2] == name[:2] and _is_garbled(name, other))
+        return _only({self._owners[other] for other in alike})
+
     def _named_within(self, words: list[str]) -> Concept | None:
         """'Zyrtec allergy' is Zyrtec. A short last word, as in 'Zyrtec D', changes the drug."""
-        if words and len(words[-1]) > 2:
-            for size in range(len(words) - 1, 0, -1):
-                runs = (" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
-                if found := {self._owners[run] for run in runs if run in self._owners}:
-                    return _only(found)
-        return None
+        if not words or len(words[-1]) <= 2 or len(words) > _MOST_WORDS:
+            return None
+        runs = (words[start:end] for start, end in combinations(range(len(words) + 1), 2))
+        found = [(len(run), one) for run in runs if (one := self._named(" ".join(run)))]
+        # A maker's vaccine says more than "COVID-19 vaccine", however many words that took.
+        titles = [one.name for _, one in found]
+        found = [
+            (n, one) for n, one in found if not any(_is_a_kind_of(t, one.name) for t in titles)
+        ]
+        longest = max((length for length, _ in found), default=0)
+        return _only({one for length, one in found if length == longest})
+
+    def _named(self, name: str) -> Concept | None:
+        concept = self._vocabulary.lookup(name, "drug")
+        telling = concept and concept.common and name in concept.names
+        return concept if concept and telling and name not in concept.everyday else None
+
+
+def _is_a_kind_of(title: str, wider: str) -> bool:
+    return (
+        title != wider and " and " not in title and f" {wider.removesuffix('s')} " in f" {title} "
+    )
+
+
+def _is_garbled(written: str, name: str) -> bool:
+    is_long = len(written) >= _LENGTH_FOR_JUMBLING
+    if is_long and written[-2:] == name[-2:] and sorted(written) == sorted(name):
+        return True
+    slips = 3 if is_long else 2
+    return OSA.distance(written, name) <= slips and _consonants(written) == _consonants(name)
+
+
+def _consonants(name: str) -> list[str]:
+    sounds = _SOFT_C.sub("s", name.replace("ph", "f")).translate(_SAME_CONSONANT)
+    return [letter for letter, _ in groupby(sounds)]
 
 
 def _only(concepts: set[Concept]) -> Concept | None:

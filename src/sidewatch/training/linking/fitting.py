@@ -7,12 +7,12 @@ The classes are thrown away afterwards, so the encoder serves any vocabulary.
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from random import Random
 from statistics import mean
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,17 +24,19 @@ from sidewatch.models.batching import by_length, padded
 from sidewatch.models.bundle import writing_bundle
 from sidewatch.models.encoder import TokenScorer
 from sidewatch.models.linking import embedding
-from sidewatch.models.linking.neighbours import Neighbours
 from sidewatch.models.pretrained import read_pretrained
 from sidewatch.settings import Settings
 from sidewatch.text.vocabulary import Concept, Vocabulary, load_vocabulary, normal_form
 from sidewatch.training.examples import read_split
 from sidewatch.training.export import export
-from sidewatch.training.linking.corpus import corpus_vocabulary, read_phrases
+from sidewatch.training.linking.corpus import corpus_vocabulary
+from sidewatch.training.linking.labelled import labelled_phrases
+from sidewatch.training.linking.lessons import Lessons
 from sidewatch.training.recipe import Job, Schedule, parse_recipe
 from sidewatch.training.trainer import fit, mixed_precision, prepare
 
 _LONGEST_PHRASE = 32
+_MOST_NAMES = 40
 _EMBEDDED_TYPES = ("symptom", "test", "treatment")
 
 
@@ -43,7 +45,11 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     corpora: list[str]
     talk: list[str]
     rare_concepts: int
+    corpus_share: float
+    dimensions: int
     sharpness: float
+    margin: float
+    no_concept_likeness: float
     threshold: float
     schedule: Schedule
 
@@ -61,18 +67,19 @@ class Network(nn.Module):
         self.tokenizer = tokenizer
         self.centres = nn.Parameter(torch.zeros(concepts, scorer.shape.outputs))
 
-    def forward(self, rows: Sequence[Sequence[int]]) -> Tensor:
+    def forward(self, rows: Sequence[Sequence[int]], part: nn.Module | None = None) -> Tensor:
+        """The direction of the tokens' sum, out of the whole encoder or of a `part` of it."""
         tokens, real = (torch.from_numpy(part).to(self.centres.device) for part in padded(rows))
-        return functional.normalize((self.encoder(tokens, real).float() * real[..., None]).sum(1))
+        outputs = (part or self.encoder)(tokens, real).float()
+        return functional.normalize((outputs * real[..., None]).sum(1))
 
     @torch.no_grad()
-    def embed(self, phrases: Iterable[str]) -> Tensor:
+    def embed(self, phrases: Iterable[str], part: nn.Module | None = None) -> Tensor:
         rows = [self.tokenizer.encode(phrase).ids for phrase in phrases]
-        vectors = self.centres.new_empty(len(rows), self.centres.shape[1])
-        with mixed_precision(vectors.device):
-            for batch in by_length(range(len(rows)), lambda at: len(rows[at]), 2000):
-                vectors[batch] = self([rows[at] for at in batch])
-        return vectors
+        batches = by_length(range(len(rows)), lambda at: len(rows[at]), 2000)
+        with mixed_precision(self.centres.device):
+            vectors = torch.cat([self([rows[at] for at in batch], part) for batch in batches])
+        return vectors[torch.tensor(list(chain.from_iterable(batches))).argsort()]
 
 
 def train_linker(table: Mapping[str, Any], job: Job) -> list[Path]:
@@ -81,44 +88,63 @@ def train_linker(table: Mapping[str, Any], job: Job) -> list[Path]:
     device = prepare(recipe.schedule, job)
     corpora = [job.corpus(name) for name in recipe.corpora]
     shipped = load_vocabulary(Settings())
-    tasks = [
-        _shipped_task(shipped, recipe),
-        *(corpus_vocabulary(c, ("train",)).concepts for c in corpora),
-    ]
-    concepts = [concept for task in tasks for concept in task]
-    task_of = torch.tensor([at for at, task in enumerate(tasks) for _ in task], device=device)
-    phrases = [(name, at) for at, concept in enumerate(concepts) for name in concept.names]
-
+    labelled, dev = (_labelled(corpora[0].parent, split) for split in ("train", "dev"))
+    lessons = Lessons(
+        [
+            _shipped_task(shipped, recipe),
+            *(corpus_vocabulary(corpus, ("train",)).concepts for corpus in corpora),
+        ],
+        labelled,
+    )
     talk = [
         post.text for name in recipe.talk for post in read_split(job.corpus(name), "unlabelled")
     ]
-    network = _network(recipe, [name for name, _ in phrases], talk, len(concepts)).to(device).eval()
-    owners = torch.tensor([at for _, at in phrases], device=device)
-    totals = network.centres.data.index_add(0, owners, network.embed(name for name, _ in phrases))
-    network.centres.data = functional.normalize(totals)
-    names = [Name(network.tokenizer.encode(name).ids, at) for name, at in phrases]
+    texts = [text for text, _ in (*lessons.names, *lessons.contrasts(Random(0)))]
+    network = _network(recipe, texts, talk, lessons.no_concept).to(device).eval()
+    _start_from_the_names(network, lessons)
+    offsets = lessons.offsets(recipe.margin).to(device)
+
+    def batches(random: Random) -> list[list[Name]]:
+        drawn = lessons.epoch(random, recipe.corpus_share)
+        names = [Name(network.tokenizer.encode(text).ids, concept) for text, concept in drawn]
+        return by_length(names, lambda name: len(name.tokens), recipe.schedule.batch_tokens, random)
 
     def loss(batch: list[Name]) -> Tensor:
         wanted = torch.tensor([name.concept for name in batch], device=device)
-        likeness = (
-            network([name.tokens for name in batch]) @ functional.normalize(network.centres).T
-        )
-        rivals = likeness.float().masked_fill(task_of != task_of[wanted, None], -1)
-        return functional.cross_entropy(rivals * recipe.sharpness, wanted)
+        vectors = network([name.tokens for name in batch])
+        likeness = (vectors @ functional.normalize(network.centres).T).float()
+        # A phrase that states no condition should be less like every concept than this.
+        likeness = functional.pad(likeness, (0, 1), value=recipe.no_concept_likeness)
+        return functional.cross_entropy((likeness + offsets[wanted]) * recipe.sharpness, wanted)
 
     fit(
         network,
-        lambda random: by_length(
-            names, lambda name: len(name.tokens), recipe.schedule.batch_tokens, random
-        ),
+        batches,
         loss,
-        lambda: mean(_dev_accuracy(network, corpus) for corpus in corpora),
+        lambda: _dev_accuracy(network, dev, lessons),
         recipe.schedule,
         job,
         identity=recipe,
     )
-    _write(network, shipped, recipe.threshold, job.output)
+    written = [(text, lessons.ids[concept]) for text, concept in lessons.contrasts(Random(0))]
+    _write(network, shipped, [*written, *labelled, *dev], recipe, job.output)
     return corpora
+
+
+def _labelled(corpora: Path, split: str) -> list[tuple[str, str | None]]:
+    return [(normal_form(one.phrase), concept) for one, concept in labelled_phrases(corpora, split)]
+
+
+def _start_from_the_names(network: Network, lessons: Lessons) -> None:
+    """The head keeps the directions in which names differ most. A centre is its names' mean."""
+    named = [(text, concept) for text, concept in lessons.names if concept != lessons.no_concept]
+    wide = network.embed((text for text, _ in named), network.encoder.encoder)
+    directions = torch.linalg.eigh(wide.T @ wide).eigenvectors[:, -network.centres.shape[1] :]
+    network.encoder.head.weight.data = directions.T.contiguous()
+    owners = torch.tensor([concept for _, concept in named], device=wide.device)
+    network.centres.data = functional.normalize(
+        network.centres.data.index_add(0, owners, wide @ directions)
+    )
 
 
 def _shipped_task(shipped: Vocabulary, recipe: Recipe) -> list[Concept]:
@@ -129,7 +155,7 @@ def _shipped_task(shipped: Vocabulary, recipe: Recipe) -> list[Concept]:
         [c for c in embedded if not c.common and len(c.names) > 2], recipe.rare_concepts
     )
     return [
-        *(replace(c, names=c.names[:24]) for c in embedded if c.common),
+        *(replace(c, names=c.names[:_MOST_NAMES]) for c in embedded if c.common),
         *(replace(c, names=tuple(random.sample(c.names, 3))) for c in rare),
     ]
 
@@ -138,8 +164,9 @@ def _network(recipe: Recipe, phrases: list[str], talk: list[str], concepts: int)
     shape, weights, tokenizer = read_pretrained(recipe.encoder, _LONGEST_PHRASE, outputs=1)
     tokenizer, kept = _pruned(tokenizer, phrases, talk)
     weights["encoder.words.weight"] = weights["encoder.words.weight"][kept]
-    weights |= {"head.weight": torch.eye(shape.width), "head.bias": torch.zeros(shape.width)}
-    scorer = TokenScorer(replace(shape, vocabulary=len(kept), outputs=shape.width), dropout=0.1)
+    size = recipe.dimensions
+    weights |= {"head.weight": torch.zeros(size, shape.width), "head.bias": torch.zeros(size)}
+    scorer = TokenScorer(replace(shape, vocabulary=len(kept), outputs=size), dropout=0.1)
     scorer.load_state_dict(weights)
     scorer.encoder.words.requires_grad_(False)
     return Network(scorer, tokenizer, concepts)
@@ -166,22 +193,26 @@ def _pruned(
     return pruned, kept
 
 
-def _dev_accuracy(network: Network, corpus: Path) -> float:
-    owners = corpus_vocabulary(corpus, ("train", "dev")).common_names("symptom")
-    neighbours = Neighbours(
-        list(owners.values()), embedding.as_int8(network.embed(owners).cpu().numpy())
-    )
-    phrases = read_phrases(corpus, "dev")
-    vectors = network.embed(normal_form(phrase.text) for phrase in phrases).cpu().numpy()
-    found = (concept for concept, _ in neighbours.nearest(embedding.as_int8(vectors)))
-    return mean(c.id == phrase.concept for c, phrase in zip(found, phrases, strict=True))
+def _dev_accuracy(
+    network: Network, dev: Sequence[tuple[str, str | None]], lessons: Lessons
+) -> float:
+    """How often a held-out phrase is nearest to the centre of its own concept."""
+    phrases = [(text, lessons.place[concept]) for text, concept in dev if concept]
+    centres = functional.normalize(network.centres[: len(lessons.place)])
+    nearest = (network.embed(text for text, _ in phrases) @ centres.T).argmax(dim=1).tolist()
+    return mean(found == wanted for found, (_, wanted) in zip(nearest, phrases, strict=True))
 
 
-def _write(network: Network, shipped: Vocabulary, threshold: float, output: Path) -> None:
-    config = embedding.LinkerConfig(threshold, network.encoder.shape)
+def _write(
+    network: Network,
+    shipped: Vocabulary,
+    labelled: Sequence[tuple[str, str | None]],
+    recipe: Recipe,
+    output: Path,
+) -> None:
+    config = embedding.LinkerConfig(recipe.threshold, network.encoder.shape)
     with writing_bundle(output, kind="linking", task="linking", config=config) as folder:
-        export(network.encoder, folder / embedding.GRAPH)
+        sample = [network.tokenizer.encode(text).ids for text, _ in labelled[::10]]
+        export(network.encoder, folder / embedding.GRAPH, sample)
         network.tokenizer.save(str(folder / embedding.TOKENIZER), pretty=False)
-        names = list(shipped.common_names(*_EMBEDDED_TYPES))
-        (folder / embedding.NAMES).write_text("\n".join(names), "utf-8")
-        np.save(folder / embedding.VECTORS, embedding.Embedder(folder)(names))
+        embedding.write_index(folder, list(shipped.common_names(*_EMBEDDED_TYPES)), labelled)

@@ -1,7 +1,7 @@
 """Merge the sources into the shipped vocabulary. The written lists have the last word."""
 
 import gzip
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 import msgspec
@@ -21,13 +21,14 @@ from sidewatch.text.vocabulary import (
 )
 from sidewatch.training.vocabulary import sources
 from sidewatch.training.vocabulary.sources import Entry
+from sidewatch.training.vocabulary.stems import stems
 
 # On the Zipf scale, where 3 is once in a million words. "Kendrick" is also a brand of cefotaxime.
 _EVERYDAY_DRUG_NAME = 2.3
 _EVERYDAY_CONDITION_NAME = 3.3
-_EVERYDAY_WORD = 4.0
-_SHORTEST_STEM = 5
-_ORDINARY_WORDS = 60_000
+_EVERYDAY_WORD = {"drug": 2.7, "condition": 3.7}
+_OFTEN_WRITTEN = 2.5
+_ORDINARY_WORDS = 50_000
 
 
 class Merger:
@@ -67,20 +68,35 @@ class Merger:
 
 def compile_vocabulary() -> Compiled:
     merger = Merger()
-    drug_names = []
+    drug_names, often_misspelt = [], []
     for entry in sources.written():
         names = [normal_form(name) for name in entry.names]
         everyday = [normal_form(name) for name in entry.names if name.startswith("~")]
         merger.add(entry, names, everyday)
-        drug_names += [name for name in names if entry.type == "drug" and name not in everyday]
+        telling = [name for name in names if name not in everyday]
+        if entry.type == "drug":
+            drug_names += telling
+        if entry.type in ("drug", "symptom", "disease"):
+            often_misspelt += [n for n in telling if zipf_frequency(n, "en") >= _OFTEN_WRITTEN]
+            often_misspelt += telling[:3] if entry.type == "drug" else []
+    written = {name for concept in merger.concepts.values() for name in concept.names}
     # A combination's entry lists its ingredients' names too, so single drugs claim theirs first.
     drugs = sorted(sources.drugs(), key=lambda entry: (" and " in entry.name, not entry.common))
     for entry in chain(drugs, sources.diseases(), sources.phenotypes()):
         names = [name for name in map(normal_form, entry.names) if _could_be_typed(name)]
         if entry.common or _could_be_typed(normal_form(entry.name)):
             merger.add(entry, names, [name for name in names if _is_everyday(name, entry.type)])
-    concepts = list(merger.concepts.values())
-    return Compiled(concepts, sorted(set(_stems(drug_names))), _lookalikes(Vocabulary(concepts)))
+    concepts = [_with_obscure(concept, written) for concept in merger.concepts.values()]
+    beginnings = stems(drug_names, often_misspelt)
+    return Compiled(concepts, beginnings, _lookalikes(Vocabulary(concepts)))
+
+
+def _with_obscure(concept: Concept, written: set[str]) -> Concept:
+    """The sources list old brands from every country, and "ceramides" is two slips from one."""
+    if concept.type != "drug" or not concept.common:
+        return concept
+    borrowed = (name for name in concept.names[1:] if name.isalpha() and name not in written)
+    return replace(concept, obscure=tuple(n for n in borrowed if not zipf_frequency(n, "en")))
 
 
 def _key(entry: Entry, name: str) -> tuple[str, str]:
@@ -95,29 +111,27 @@ def _could_be_typed(name: str) -> bool:
 
 def _is_everyday(name: str, kind: str) -> bool:
     if " " in name:
-        return all(zipf_frequency(word, "en") > _EVERYDAY_WORD for word in name.split())
+        return all(
+            zipf_frequency(word, "en") > _EVERYDAY_WORD[family(kind)] for word in name.split()
+        )
     limit = _EVERYDAY_DRUG_NAME if kind == "drug" else _EVERYDAY_CONDITION_NAME
     return bool(zipf_frequency(name, "en") >= limit)
 
 
-def _stems(drug_names: list[str]) -> Iterator[str]:
-    """Let "seroquil" and "#zoloftlife" through the gate, by how they begin."""
-    ordinary = set(top_n_list("en", _ORDINARY_WORDS)).difference(drug_names)
-    taken = {word[:length] for word in ordinary for length in range(len(word) + 1)}
-    for name in filter(str.isalpha, drug_names):
-        starts = (name[:length] for length in range(_SHORTEST_STEM, len(name) + 1))
-        if stem := next((start for start in starts if start not in taken), None):
-            yield stem
-
-
 def _lookalikes(vocabulary: Vocabulary) -> list[str]:
     """Ordinary words that would otherwise pass for a misspelt name: "swearing" is no "sweating"."""
-    spellings = [Spelling(vocabulary, kind) for kind in ("drug", "symptom")]
+    drugs, conditions = Spelling(vocabulary, "drug"), Spelling(vocabulary, "symptom")
     return sorted(
         word
-        for word in top_n_list("en", _ORDINARY_WORDS // 2)
-        if not vocabulary.lookup(word) and any(spelling.misspelt(word) for spelling in spellings)
+        for word in top_n_list("en", _ORDINARY_WORDS)
+        if not vocabulary.lookup(word)
+        and (drugs.misspelt(word) or drugs.garbled(word) or conditions.misspelt(word))
+        and not _is_a_form_of_a_name(word, vocabulary)
     )
+
+
+def _is_a_form_of_a_name(word: str, vocabulary: Vocabulary) -> bool:
+    return bool(vocabulary.lookup(word.removesuffix("s")) or vocabulary.lookup(f"{word}s"))
 
 
 if __name__ == "__main__":
