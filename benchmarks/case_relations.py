@@ -5,7 +5,7 @@ python -m benchmarks.case_relations [--model relations] [--split test]
 
 import argparse
 
-from benchmarks.documents import CORPORA
+from benchmarks.corpora import CORPORA
 from sidewatch.models.loading import load_model
 from sidewatch.records import Analysis
 from sidewatch.settings import Settings

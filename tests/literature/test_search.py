@@ -1,6 +1,9 @@
+import pytest
+
 from sidewatch.literature import database
 from sidewatch.storage.db import migrate, views
 from sidewatch.storage.db.store import Store
+from tests import databases
 
 
 def test_reports_are_found_in_their_own_dataset_and_best_first(store_url):
@@ -27,12 +30,20 @@ def test_reports_are_found_in_their_own_dataset_and_best_first(store_url):
         assert ids("rash") == ["once"]
 
 
-def test_reports_that_format_0001_stored_are_still_found(tmp_path, monkeypatch):
-    store_url = str(tmp_path / "old.db")
+@pytest.fixture(params=["sqlite", *databases.SERVERS])
+def unmigrated(request, tmp_path):
+    if request.param == "sqlite":
+        yield str(tmp_path / "old.db")
+    else:
+        with databases.database(databases.service(request.param)) as url:
+            yield url
+
+
+def test_reports_that_format_0001_stored_are_still_found(unmigrated, monkeypatch):
     with monkeypatch.context() as old:
         old.setattr(migrate, "HEAD", "0001")
         old.setattr(views, "create_views", lambda connection: None)
-        with Store(store_url) as store, store.write() as connection:
+        with Store(unmigrated) as store, store.write() as connection:
             for statement in (
                 "INSERT INTO case_reports (key, dataset, id, title, text, length, analyser) "
                 "VALUES (-7, 'cases', 'PMID:1', '', 'Seizures, febrile seizures', 3, '')",
@@ -40,7 +51,7 @@ def test_reports_that_format_0001_stored_are_still_found(tmp_path, monkeypatch):
             ):
                 connection.exec_driver_sql(statement)
 
-    with Store(store_url) as store, store.read() as connection:
+    with Store(unmigrated) as store, store.read() as connection:
         assert [hit.id for hit in database.search(connection, "cases", '"febrile seizure"')] == [
             "PMID:1"
         ]

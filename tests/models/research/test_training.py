@@ -2,14 +2,18 @@
 
 import csv
 import shutil
+from datetime import UTC, datetime
 from itertools import pairwise
 from random import Random
 
 import pytest
 from msgspec.structs import replace
 
+from sidewatch import Monitor
 from sidewatch.errors import SidewatchError
 from sidewatch.models.loading import load_model
+from sidewatch.pipeline.intake.reading import PostReader
+from sidewatch.records import Post
 from sidewatch.settings import Settings
 from sidewatch.training import tasks
 from sidewatch.training.examples import Example, Mention
@@ -80,6 +84,22 @@ def test_a_recurrent_tagger_learns(train, tmp_path, recipe, changes):
     assert spans(found) == [("vitamin d", "drug"), ("rash", "effect")]
     for name in ("curves.png", "curves.csv", "confusion.csv", "types.csv", "metrics.json"):
         assert (tmp_path / name).stat().st_size
+
+
+def test_a_recurrent_tagger_stands_in_for_the_post_models_entities(train, tmp_path):
+    train("tweets-bilstm-crf", tmp_path / "tagger", "network.lstm_units=16", "schedule.epochs=7")
+    post = Post("1", "i think aspirin caused nausea", datetime(2024, 3, 1, tzinfo=UTC))
+    [tagged] = analyze(tmp_path / "tagger", post.text)
+
+    [plain] = PostReader(Settings()).analyze([post])
+    [joined] = PostReader(Settings(tagger=str(tmp_path / "tagger"))).analyze([post])
+    with Monitor(tmp_path / "a.db", tagger=str(tmp_path / "tagger")) as monitor:
+        monitor.ingest([post])
+        counted = {count.concept for count in monitor.counts()}
+
+    assert [e.score for e in joined.entities] == [e.score for e in tagged.entities]
+    assert joined.adr_score == plain.adr_score
+    assert counted >= {"drug:aspirin", "symptom:nausea"}
 
 
 def test_a_transformer_tagger_reads_long_empty_and_broken_texts(tagger, corpora):
