@@ -64,6 +64,8 @@ class Post(Struct, frozen=True, gc=False):
     """Where the platform says it was written, as a code or a name."""
     location: str | None = None
     """Where its author says they live. Only the country in it is kept."""
+    links: tuple[tuple[int, int], ...] = ()
+    """The spans of the text that the platform marks as links, though they lack a scheme."""
 
 
 class Repost(Struct, frozen=True, gc=False):

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sidewatch.text.cleaning import clean
-from sidewatch.text.masking import mask, own_words
+from sidewatch.text.cleaning import _replacements, clean
 
 NOISE = ["😵", "👍🏽", "#SideEffects", "@ann_b", "https://t.co/x", "sooo", "bc", "’", "!!!!!", "\0"]
+NOISE += ["idk", "u/ann", "a@b.cc", "WWW.x", "••.••", "`", "-", "?"]
 posts = st.lists(st.sampled_from([*NOISE, " ", "\n", "dizzy"]) | st.text(max_size=6)).map("".join)
 
 
@@ -17,6 +17,8 @@ posts = st.lists(st.sampled_from([*NOISE, " ", "\n", "dizzy"]) | st.text(max_siz
         ("@ann @bob.bsky.social see https://t.co/abc", "@user see link"),
         ("#BrainZaps again", "#Brain Zaps again"),
         ("ugh 🤢🤢🤢", "ugh (nauseated face)"),
+        ("idk!!!!ppl,im (tho)", "i don't know!!!people,i'm (though)"),
+        ("sick" + "\u0301" * 500, "sick" + "\u0301" * 3),
         ("stage III!!!!!!", "stage III!!!"),
     ],
 )
@@ -52,22 +54,9 @@ def test_every_span_maps_into_the_post(post, data):
 
 
 @given(posts)
-def test_masking_keeps_every_offset(post):
-    assert len(mask(post)) == len(own_words(post)) == len(post)
+def test_the_quick_search_misses_no_noise(post):
+    expected = post
+    for start, length, replacement in reversed(_replacements(post)):
+        expected = expected[:start] + replacement + expected[start + length :]
 
-
-@pytest.mark.parametrize(
-    "identifier",
-    ["@annabel", "@annabel.bsky.social", "@annabel@mas.to", "u/annabel", "annabel@example.org",
-     "https://example.org/annabel", "www.annabel.org", "pic.twitter.com/annabel"],
-)  # fmt: skip
-def test_masking_hides_who_but_reads_the_same_to_the_model(identifier):
-    post = f"ask {identifier} about nausea"
-
-    assert "annabel" not in mask(post)
-    assert clean(mask(post)).text == clean(post).text
-
-
-def test_quoted_words_are_not_the_authors():
-    assert own_words("> ozempic made me sick\nNot me").split() == ["Not", "me"]
-    assert own_words("wow RT @ann: ozempic made me sick").split() == ["wow"]
+    assert clean(post).text == expected

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
+from more_itertools import sliced
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -21,6 +22,8 @@ SHIPPED = Path(__file__).parent / "data" / "vocabulary.json.gz"
 TYPES = ("drug", "symptom", "disease", "test", "treatment")
 
 _WORD = re.compile(r"[^\W_]+")
+# Normalising sorts each run of combining marks, in time that grows with its square.
+_NORMALISED_AT_ONCE = 500
 _ELIDED = re.compile("['’‘`\u0300-\u036f]")
 
 
@@ -69,6 +72,8 @@ def name_key(name: str, of_family: str) -> str:
 
 def unaccented(text: str) -> str:
     """Without its accents and apostrophes."""
+    if len(text) > _NORMALISED_AT_ONCE:
+        return "".join(map(unaccented, sliced(text, _NORMALISED_AT_ONCE)))
     return _ELIDED.sub("", unicodedata.normalize("NFKD", text))
 
 

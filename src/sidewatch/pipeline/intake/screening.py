@@ -58,7 +58,7 @@ class Screen:
         )
 
     def _candidate(self, post: Post) -> Candidate:
-        hashes, text = self._pseudonyms, post.text
+        hashes, text = self._pseudonyms, mask(post.text, post.links)
         key = hashes.post(post.platform, post.id)
         words = bare_words(text)
         return Candidate(
@@ -67,7 +67,7 @@ class Screen:
             wording=hashes.text(" ".join(words)) if len(words) >= _WORDS_IN_A_LONG_TEXT else key,
             revision=self._revision(post),
             created_at=post.created_at,
-            text=mask(text),
+            text=text,
             link=post.link if self._keep_links and text else None,
             context=replace(
                 context_of(post, self._sift.about),

@@ -46,6 +46,7 @@ _NAMES = {
     "platform": "platform",
     "edited_at": "edited_at",
     "link": "link",
+    "link_spans": "link_spans",
 }
 FORMS_OF_A_TEXT = "full_text", "text", "comment", "body", "opening"
 """Best first. A table of a forum's threads fills now one, now another."""

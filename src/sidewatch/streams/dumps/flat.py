@@ -4,7 +4,9 @@ import hashlib
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from sidewatch.records import AccountRemoval, Deletion, Event, Notice, Post, Repost
 from sidewatch.streams.dumps.columns import FORMS_OF_A_TEXT
@@ -25,6 +27,8 @@ _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _LOCAL_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?= (?![AP]M|UTC|GMT)[A-Z]|$)")
 _ENGLISH_OR_A_CODE = re.compile(r"(en)glish|([a-z]{2,3})(?:[-_]\w+)?", re.IGNORECASE)
 _TWEET_ID = re.compile(r"\d{15,}")
+_Offset = Annotated[int, msgspec.Meta(ge=0)]
+_Spans = Annotated[tuple[tuple[_Offset, _Offset], ...], msgspec.Meta(max_length=300)]
 
 
 def flat_event(values: Mapping[str, Any], options: ReadOptions) -> Event:
@@ -69,6 +73,7 @@ def flat_event(values: Mapping[str, Any], options: ReadOptions) -> Event:
         community=_label(get("community")) or reddit.community_of(_label(get("subreddit"))),
         country=_label(get("country")),
         location=_label(get("location")),
+        links=msgspec.convert(spans, _Spans) if type(spans := get("link_spans")) is list else (),
     )
 
 

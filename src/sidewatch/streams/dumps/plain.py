@@ -29,6 +29,7 @@ def plain_record(event: Event) -> dict[str, Any]:
                     "community": event.community,
                     "country": event.country,
                     "location": event.location,
+                    "link_spans": event.links,
                 }
                 record |= {key: value for key, value in extras.items() if value}
             return record

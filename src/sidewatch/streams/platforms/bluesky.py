@@ -1,5 +1,7 @@
 """Bluesky: events from Jetstream, and posts as its API returns them. Its text is plain."""
 
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Literal
@@ -15,6 +17,8 @@ POSTS = "app.bsky.feed.post"
 REPOSTS = "app.bsky.feed.repost"
 
 _CLOCK_SLACK = timedelta(minutes=10)
+_BARE_LINK = re.compile(r"(?!www\.)[\w-]++\.\S++")
+_MOST_FACETS = 300
 
 
 class _Reference(Struct, gc=False):
@@ -25,11 +29,27 @@ class _Reply(Struct, gc=False):
     root: _Reference | None = None
 
 
+class _Bytes(Struct, gc=False, rename="camel"):
+    byte_start: int
+    byte_end: int
+
+
+class _Feature(Struct, gc=False):
+    uri: str | None = None
+
+
+class _Facet(Struct, gc=False):
+    index: _Bytes
+    features: list[_Feature]
+
+
 class Record(Struct, gc=False, rename="camel"):
     text: str | None = None
     created_at: str | None = None
     langs: list[str] | None = None
     reply: _Reply | None = None
+    facets: object = None
+    """Which parts of the text are links, mentions and tags. A broken one costs no post."""
 
     def time(self, received: datetime) -> datetime:
         """The author's device sets the time. It is believed unless it lies in the future."""
@@ -47,7 +67,21 @@ class Record(Struct, gc=False, rename="camel"):
         edited_at = received if edited else None
         thread = (self.reply and self.reply.root and self.reply.root.uri) or uri
         time = self.time(received)
-        return Post(uri, self.text, time, did, PLATFORM, edited_at, language, link, thread)
+        links = tuple(self._bare_links(self.text)) if self.facets and "." in self.text else ()
+        return Post(
+            uri, self.text, time, did, PLATFORM, edited_at, language, link, thread, links=links
+        )
+
+    def _bare_links(self, text: str) -> Iterator[tuple[int, int]]:
+        """Bluesky's app shows a link without its scheme. Words that were made a link stay words."""
+        data = text.encode(errors="replace")
+        with suppress(ValueError):
+            for facet in convert(self.facets, list[_Facet])[:_MOST_FACETS]:
+                start, end = max(facet.index.byte_start, 0), facet.index.byte_end
+                shown = data[start:end].decode(errors="ignore")
+                if _BARE_LINK.fullmatch(shown) and any(feature.uri for feature in facet.features):
+                    start = len(data[:start].decode(errors="replace"))
+                    yield start, start + len(shown)
 
 
 class Commit(Struct, gc=False):
