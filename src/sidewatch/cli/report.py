@@ -25,10 +25,17 @@ from sidewatch.cli.output import say
     "--watch",
     metavar="NAME",
     multiple=True,
-    help="Report only on this drug, symptom or disease. May be repeated.",
+    help="Report only on this drug, class, condition or pair. May be repeated.",
 )
 @click.option("--watch-list", metavar="CSV", help="The same, from a file's `name` column.")
-@click.option("--with-text", is_flag=True, help="Quote a few posts under each signal.")
+@click.option(
+    "--periodic",
+    metavar="NAME",
+    help="Write the periodic safety form for this drug or class: the period against all time.",
+)
+@click.option("--with-text", is_flag=True, help="Quote posts under each signal or serious case.")
+@options.known_effects
+@options.groups
 @options.vocabulary
 def report(
     output: Path,
@@ -37,6 +44,7 @@ def report(
     until: datetime | None,
     watch: tuple[str, ...],
     watch_list: str | None,
+    periodic: str | None,
     with_text: bool,
     **given: Any,
 ) -> None:
@@ -62,7 +70,8 @@ def report(
             dataset=dataset,
             since=since,
             until=until,
-            watch=watch,
+            watch=(periodic, *watch) if periodic else watch,
+            periodic=bool(periodic),
             with_text=with_text,
         )
     say(f"Wrote {output}")

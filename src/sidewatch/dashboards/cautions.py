@@ -37,7 +37,10 @@ def _of_a_replay(connection: Connection, dataset: Dataset) -> Iterator[str]:
     elif not detection.judging:
         yield detection.note
     elif detection.revision != dataset.revision:
-        yield "Counts have changed since signals were judged. Run `sidewatch signals`."
+        yield (
+            "Counts have changed since signals were judged. They are judged again soon after a "
+            "review on this page, or by `sidewatch signals`."
+        )
 
 
 def _of_late_sources(

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sidewatch.dashboards import wording
 from sidewatch.dashboards.highlighting import stretches
 from sidewatch.dashboards.plotting import plot
+from sidewatch.text.countries import country_name
 
 STATIC = Path(__file__).with_name("static")
 
@@ -36,6 +37,7 @@ _environment = Environment(
 _environment.filters.update(
     {write.__name__: write for write in wording.FILTERS},
     json=lambda value: msgspec.json.encode(value).decode(),
+    country=country_name,
     plot=plot,
     statuses=lambda signals: {signal.id: signal.triage for signal in signals},
     stretches=stretches,

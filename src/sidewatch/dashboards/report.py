@@ -11,12 +11,13 @@ from markupsafe import Markup
 
 from sidewatch.dashboards import summaries
 from sidewatch.dashboards.cautions import cautions
-from sidewatch.dashboards.charts import series_chart
+from sidewatch.dashboards.charts import collection_chart, series_chart
 from sidewatch.dashboards.heatmap import heat_map
 from sidewatch.dashboards.quotes import quote_page
 from sidewatch.dashboards.rendering import STATIC, render
 from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
 from sidewatch.dashboards.search import subject_named
+from sidewatch.desk.cases.desk import CaseDesk
 from sidewatch.errors import SidewatchError
 from sidewatch.files.saving import saving
 from sidewatch.pipeline.judging.backtest import refresh
@@ -24,7 +25,7 @@ from sidewatch.settings import Settings
 from sidewatch.storage.counts.subjects import Series
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_events
+from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_events, list_signals
 from sidewatch.storage.signals.triage import read_trail
 from sidewatch.text.names import load_names
 
@@ -43,11 +44,13 @@ def write_report(
     until: datetime | None = None,
     watch: Sequence[str] = (),
     with_text: bool = False,
+    periodic: bool = False,
     now: datetime | None = None,
 ) -> None:
     """Report on the last 30 days of a live dataset or all of a replayed one, unless told when.
 
     With names in `watch`, it is about those alone. It quotes no post unless `with_text`.
+    The `periodic` form is about one drug or class.
     """
     stored_in = Path(store.engine.url.database or "")
     if output.exists() and stored_in.is_file() and output.samefile(stored_in):
@@ -59,7 +62,11 @@ def write_report(
         days = _LIVE_DAYS if found.live else ALL_TIME
         scope = open_scope(connection, found, now or datetime.now(UTC), days, since, until)
         watched = list(dict.fromkeys(subject_named(scope, settings, names, n) for n in watch))
-        html = report_html(scope, settings, watched, with_text=with_text)
+        if periodic:
+            desk = CaseDesk(store, settings)
+            html = periodic_html(scope, settings, desk, watched, with_text=with_text)
+        else:
+            html = report_html(scope, settings, watched, with_text=with_text)
     with saving(output) as file:
         file.write(html.encode())
 
@@ -102,6 +109,34 @@ def report_html(
         uncharted=[signal for event in events[_MOST_CHARTED:] for signal in event],
         subjects=subjects,
         heat=heat_map(scope, concepts),
+    )
+
+
+def periodic_html(
+    scope: Scope,
+    settings: Settings,
+    desk: CaseDesk,
+    watched: Sequence[Series],
+    *,
+    with_text: bool = False,
+) -> str:
+    if [subject.kind for subject in watched] not in (["drug"], ["class"]):
+        raise SidewatchError("A periodic report is on one drug or class. Name exactly one.")
+    concept, period = watched[0].concept, scope.period
+    signals = list_signals(
+        scope.connection, scope.dataset, SignalFilter(period=period, concepts=[concept])
+    )
+    members = desk.names.members(concept) if watched[0].kind == "class" else []
+    return render_file(
+        "periodic.html",
+        scope,
+        settings,
+        with_text=with_text,
+        report=desk.periodic(scope.dataset.name, concept, period.since, period.end),
+        members=[member.name for member in members],
+        curves=[series_chart(scope, concept, f, signals) for f in ("reactions", "posts")],
+        coverage=summaries.coverage(scope, collection_chart(scope)),
+        days_judged=summaries.days_judged(scope),
     )
 
 

@@ -25,6 +25,7 @@ from sidewatch.storage.db.store import Store
 log = logging.getLogger(__name__)
 
 _EXPIRE_EVERY_SECONDS = 60
+_REVIEWS_GATHER_SECONDS = 30
 
 
 class Links(Struct, frozen=True):
@@ -45,8 +46,8 @@ def serve(
     with _listen(host, port) as listener, Store(settings.db) as store:
         app = create_app(store, settings, access, Origins(settings, host))
         gc.freeze()  # Or a request now and then waits for a sweep of the whole vocabulary.
-        Thread(target=_judge_replays, args=(store, settings), daemon=True).start()
-        Thread(target=_keep_expiring, args=(app.state.site,), daemon=True).start()
+        for chore in (_keep_judging, _keep_expiring):
+            Thread(target=chore, args=(app.state.site,), daemon=True).start()
         # No access log, since addresses hold what analysts search for.
         config = uvicorn.Config(
             app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=5
@@ -76,6 +77,15 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, each reply on a kept connection waits some 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _keep_judging(site: Site) -> None:
+    """Nothing else judges a replayed dataset again when a review has changed its counts."""
+    while True:
+        site.reviewed.clear()
+        _judge_replays(site.store, site.settings)
+        site.reviewed.wait()
+        time.sleep(_REVIEWS_GATHER_SECONDS)
 
 
 def _judge_replays(store: Store, settings: Settings) -> None:

@@ -52,10 +52,6 @@ class Overview(Struct, frozen=True):
 def overview(scope: Scope, concepts: Collection[str] = (), rows: int = 8) -> Overview:
     connection, dataset, period = scope.connection, scope.dataset, scope.period
     collection = collection_chart(scope)
-    shares = [bar.observed for bar in collection.points]
-    # The bucket in progress has not been missed, though only part of it has been observed.
-    if dataset.live and period.until == scope.extent.until and len(shares) > 1:
-        shares.pop()
     rising = rising_series(connection, dataset, period, concepts)
     still_open, unreviewed, in_period = (
         count_events(connection, dataset, wanted)
@@ -70,11 +66,20 @@ def overview(scope: Scope, concepts: Collection[str] = (), rows: int = 8) -> Ove
         unreviewed=unreviewed,
         in_period=in_period,
         collection=collection,
-        coverage=sum(shares) / len(shares),
+        coverage=coverage(scope, collection),
         top=top_of_each_kind(connection, dataset, period, concepts, rows),
         rising=rising and rising[:rows],
         recently=scope.between(max(period.since, period.end - RECENT_DAYS * DAY), period.end),
     )
+
+
+def coverage(scope: Scope, collection: Chart) -> float:
+    """The share of the period that was observed."""
+    shares = [bar.observed for bar in collection.points]
+    # The bucket in progress has not been missed, though only part of it has been observed.
+    if scope.dataset.live and scope.period.until == scope.extent.until and len(shares) > 1:
+        shares.pop()
+    return sum(shares) / len(shares)
 
 
 def days_judged(scope: Scope) -> int:

@@ -8,7 +8,11 @@ from sidewatch.buckets import DAY, HOUR
 from sidewatch.dashboards.web.access import Access
 from sidewatch.dashboards.web.app import create_app
 from sidewatch.dashboards.web.origins import Origins
+from sidewatch.pipeline.intake.ingest import ingest
+from sidewatch.pipeline.intake.mentions import mentions_in
+from sidewatch.pipeline.intake.screening import Screen
 from sidewatch.pipeline.judging.backtest import refresh
+from sidewatch.records import AnalysedPost, Post
 from sidewatch.storage.db.schema import series
 from tests.alerts.scene import START, Scene
 
@@ -39,6 +43,20 @@ def tell(scene):
         *scene.posts(f"😵 {MARKUP} I get nausea from semaglutide", 1, RISE + 10 * HOUR),
     ]
     scene.ingest(posts, live=False)
+    refresh(scene.store, DATASET, scene.settings)
+
+
+def store_analysed(scene, analysis):
+    """Store one post as if a model had read it so."""
+
+    def model(candidates):
+        return [AnalysedPost(one, analysis, mentions_in(analysis)) for one in candidates]
+
+    model.version = "made"
+    batch = Screen(scene.settings, DATASET, live=False)(
+        [Post("made", analysis.text, scene.now, "someone")]
+    )
+    ingest(scene.store, model, batch, scene.settings, scene.now)
     refresh(scene.store, DATASET, scene.settings)
 
 

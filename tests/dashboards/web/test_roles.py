@@ -18,9 +18,12 @@ LEAST_ROLE = {
         GET /api/openapi.json, GET /api/datasets, GET /api/series, GET /api/counts, GET /api/volume,
         GET /api/top, GET /api/rising, GET /api/heatmap, GET /api/disproportionality,
         GET /api/posts, POST /api/analyze, GET /api/signals, GET /api/signals/{id},
-        GET /api/signals/{id}/export, GET /api/conversations, GET /api/subscriptions""",
+        GET /api/signals/{id}/export, GET /api/conversations, GET /api/subscriptions,
+        GET /cases, GET /cases/{id}, GET /api/cases, GET /api/cases/{id}, GET /api/cases/{id}/trail,
+        GET /api/listing, GET /api/labels, GET /api/periodic""",
     "reviewer": """
-        POST /signals/{id}, POST /api/signals/{id}/triage""",
+        POST /signals/{id}, POST /api/signals/{id}/triage, POST /cases/{id},
+        POST /api/cases/{id}/review, POST /e2b, GET /e2b, POST /api/e2b""",
     "admin": """
         POST /subscriptions, POST /subscriptions/{id}/{action}, POST /api/subscriptions,
         POST /api/subscriptions/{id}/test, POST /api/subscriptions/{id}/retry,

@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from sidewatch.dashboards.rendering import STATIC, packaged
 from sidewatch.dashboards.search import Search
-from sidewatch.dashboards.web import api, form_pages, login_pages, pages, signal_pages
+from sidewatch.dashboards.web import api, case_pages, form_pages, login_pages, pages, signal_pages
 from sidewatch.dashboards.web.access import Access
 from sidewatch.dashboards.web.guard import guard
 from sidewatch.dashboards.web.origins import Origins
@@ -26,7 +26,9 @@ from sidewatch.storage.db.datasets import all_datasets
 from sidewatch.storage.db.store import Store, StoreError
 from sidewatch.text.names import load_names
 
-ROUTERS = [module.router for module in (api, pages, signal_pages, form_pages, login_pages)]
+ROUTERS = [
+    module.router for module in (api, pages, signal_pages, case_pages, form_pages, login_pages)
+]
 _LARGEST_BODY = 1_000_000
 _SWAGGER = packaged("fastapi_offline", "static")
 _FILES: dict[str, Path] = {

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from sidewatch.dashboards.web.access import cookie_name
+from sidewatch.dashboards.web.access import NAME_COOKIE, cookie_name
 from sidewatch.dashboards.web.origins import own_path
 from sidewatch.dashboards.web.responses import address, page
 from sidewatch.dashboards.web.site import Site, TheSite
@@ -51,6 +51,7 @@ def sign_out(request: Request, site: TheSite) -> Response:
         signing_in.sign_out(site.store, session)
     response = RedirectResponse("/login", 303)
     response.delete_cookie(cookie_name(request))
+    response.delete_cookie(NAME_COOKIE)
     return response
 
 

@@ -21,6 +21,8 @@ class Outcome(Struct, frozen=True):
     status: int = 200
     shown: dict[str, Any] = {}
     """More for the page to show, such as a webhook's secret."""
+    link: str | None = None
+    """To what was acted on."""
     typed: dict[str, str] = {}
     """The fields of a form that was refused, to fill it with again."""
     form: str = ""

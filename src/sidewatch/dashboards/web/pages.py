@@ -8,7 +8,8 @@ from sidewatch.dashboards.charts import MOST_HOURLY_DAYS, series_chart, series_i
 from sidewatch.dashboards.folding import read_folds
 from sidewatch.dashboards.heatmap import heat_map
 from sidewatch.dashboards.quotes import quote_page
-from sidewatch.dashboards.report import report_html
+from sidewatch.dashboards.report import periodic_html, report_html
+from sidewatch.dashboards.web.case_filters import CaseQuery
 from sidewatch.dashboards.web.responses import Addresses, download, page
 from sidewatch.dashboards.web.site import Looking, PageNumber, Phrase, TheSite
 from sidewatch.records import Span
@@ -25,12 +26,14 @@ router = APIRouter(include_in_schema=False)
 def overview(request: Request, site: TheSite, asked: Looking) -> Response:
     with site.scope(asked, default_days=7) as scope:
         events = list_events(scope.connection, scope.dataset, SignalFilter(period=scope.period), 5)
+        serious_and_new = CaseQuery(serious=True, status="new")
         shown = events or list_events(scope.connection, scope.dataset, SignalFilter(), 3)
         return page(
             request,
             "overview.html",
             scope,
             overview=summaries.overview(scope),
+            serious_cases=site.desk.count(scope.dataset.name, serious_and_new.within(scope)),
             events=[summaries.event(scope, signals) for signals in shown],
             days_judged=None if events else summaries.days_judged(scope),
         )
@@ -101,7 +104,14 @@ def heatmap(request: Request, site: TheSite, asked: Looking) -> Response:
 
 
 @router.get("/report")
-def report(site: TheSite, asked: Looking, concept: str | None = None) -> Response:
+def report(
+    site: TheSite, asked: Looking, concept: str | None = None, periodic: bool = False
+) -> Response:
     with site.scope(asked) as scope:
-        html = report_html(scope, site.settings, [site.subject(scope, concept)] if concept else [])
-    return download(html, f"sidewatch-{scope.period.last_day:%Y-%m-%d}.html", "text/html")
+        watched = [site.subject(scope, concept)] if concept else []
+        if periodic:
+            html = periodic_html(scope, site.settings, site.desk, watched)
+        else:
+            html = report_html(scope, site.settings, watched)
+    form = "periodic" if periodic else "sidewatch"
+    return download(html, f"{form}-{scope.period.last_day:%Y-%m-%d}.html", "text/html")

@@ -13,6 +13,7 @@ from sidewatch.dashboards.cautions import cautions
 from sidewatch.dashboards.rendering import render
 from sidewatch.dashboards.scope import Scope
 from sidewatch.dashboards.web.access import NAME_COOKIE
+from sidewatch.dashboards.web.outcomes import Outcome
 from sidewatch.dashboards.web.site import Site
 from sidewatch.storage.db.datasets import all_datasets
 
@@ -60,8 +61,7 @@ def page(
 ) -> HTMLResponse:
     site: Site = request.app.state.site
     visitor, go = getattr(request.state, "visitor", None), Addresses(request, scope)
-    outcome_id = request.query_params.get("outcome")
-    outcome = site.outcomes.find(outcome_id, visitor, site.clock()) if outcome_id else None
+    outcome = outcome_of(request) if visitor else None
     # A page that tells of a fault, or asks who is there, reads nothing and is not refreshed.
     live = visitor is not None and status < 400
     frame: dict[str, Any] = {"datasets": [], "cautions": []}
@@ -84,6 +84,13 @@ def page(
         "version": _VERSION,
     }
     return HTMLResponse(render(template, **frame, **values), outcome.status if outcome else status)
+
+
+def outcome_of(request: Request) -> Outcome | None:
+    """Of the form that led to this address."""
+    site: Site = request.app.state.site
+    outcome_id = request.query_params.get("outcome", "")
+    return site.outcomes.find(outcome_id, request.state.visitor, site.clock())
 
 
 def _state(site: Site, connection: Connection, scope: Scope | None) -> dict[str, Any]:

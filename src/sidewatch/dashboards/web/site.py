@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from threading import Lock
+from functools import cached_property
+from threading import Event, Lock
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Query, Request
@@ -19,6 +20,7 @@ from sidewatch.dashboards.web.access import Access, Visitor
 from sidewatch.dashboards.web.origins import Origins
 from sidewatch.dashboards.web.outcomes import Outcomes
 from sidewatch.dashboards.web.statuses import NoDatasetError, NotFoundError
+from sidewatch.desk.cases.desk import CaseDesk
 from sidewatch.errors import SidewatchError
 from sidewatch.models.loading import Model, load_model
 from sidewatch.records import Analysis, Signal, Span
@@ -61,8 +63,14 @@ class Site:
     search: Search
     clock: Callable[[], datetime]
     outcomes: Outcomes = field(default_factory=Outcomes)
+    reviewed: Event = field(default_factory=Event)
+    """Set when a review has changed the counts."""
     _model: Model | None = None
     _model_lock: Lock = field(default_factory=Lock)
+
+    @cached_property
+    def desk(self) -> CaseDesk:
+        return CaseDesk(self.store, self.settings)
 
     @contextmanager
     def scope(self, asked: Asked, default_days: int = 30) -> Iterator[Scope]:

@@ -1,6 +1,8 @@
 """The HTTP status of each kind of refusal."""
 
 from sidewatch.alerts.secrecy import DeliveryError
+from sidewatch.desk.cases.desk import NoSuchCaseError
+from sidewatch.desk.cases.reviewing import CaseChangedError
 from sidewatch.desk.signing_in import SignInError, TooManyAttemptsError
 from sidewatch.desk.triage import AlreadyDecidedError
 from sidewatch.errors import SidewatchError
@@ -32,7 +34,9 @@ _STATUSES: dict[type[SidewatchError], int] = {
     SignInError: 401,
     NotFoundError: 404,
     UnknownNameError: 404,
+    NoSuchCaseError: 404,
     AlreadyDecidedError: 409,
+    CaseChangedError: 409,
     TooManyAttemptsError: 429,
     DeliveryError: 502,
     StoreError: 503,
