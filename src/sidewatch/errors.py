@@ -9,6 +9,10 @@ class SidewatchError(Exception):
     """The message names the cause and, where there is one, the remedy."""
 
 
+class SidewatchWarning(UserWarning):
+    """The work goes on, but the user may have meant something else."""
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import into the command that installs it."""

@@ -3,6 +3,7 @@
 import os
 import pkgutil
 import sys
+import warnings
 from importlib import import_module
 
 import click
@@ -27,6 +28,7 @@ for _found in pkgutil.iter_modules(__path__):
 def main() -> None:
     # Work is spread over processes, so numpy's idle threads would only get in their way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     try:
         sidewatch(prog_name="sidewatch")
     except (SidewatchError, OSError) as error:

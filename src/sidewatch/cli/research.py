@@ -99,7 +99,9 @@ def define_relations(**given: Any) -> None:
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--output", required=True, metavar="PATH", help="A folder for brat, .csv or .jsonl.")
+@click.option(
+    "--output", required=True, metavar="PATH", help="A .csv, .jsonl, .txt or brat folder."
+)
 @click.option("--count", type=click.IntRange(min=1), default=20, show_default=True)
 @click.option("--skip", multiple=True, metavar="LABELS", help="Texts that are labelled already.")
 @model_option("clinical")
@@ -117,9 +119,7 @@ def uncertain(
     """Export the texts that a model is least sure of, to correct and then `train` on."""
     from sidewatch.literature.documents import read_documents
     from sidewatch.settings import Settings
-
-    with needs_extra("train"):
-        from sidewatch.training.research.labelling import export_uncertain
+    from sidewatch.training.uncertain import export_uncertain
 
     documents = counted(read_documents(files, text_column), " texts")
     chosen = export_uncertain(Settings.load(**given), documents, output, count, skip)

@@ -3,6 +3,7 @@
 import io
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from sidewatch.errors import SidewatchError
+from sidewatch.errors import SidewatchError, SidewatchWarning
 from sidewatch.files import grids
 from sidewatch.files.grids import Cells, UnreadableError
 from sidewatch.files.spreadsheets import unguarded
@@ -67,7 +68,11 @@ class Header(Struct, frozen=True):
 
 
 def read_table(
-    path: str | Path, columns: Columns, required: Collection[str] | None = None
+    path: str | Path,
+    columns: Columns,
+    required: Collection[str] | None = None,
+    *,
+    warn_of_others: bool = False,
 ) -> Iterator[Row]:
     """The rows of a CSV, TSV or .xlsx file. All columns are required, unless some are named.
 
@@ -83,12 +88,25 @@ def read_table(
             header = find_header(top, columns)
             if header and all(name in header.positions for name in required):
                 found = True
+                if warn_of_others:
+                    _warn_of_others(source, header, columns)
                 yield from (_row(source, header, *row) for row in header.body(chain(top, rows)))
     except (OSError, UnreadableError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise SidewatchError(f"Cannot read {path}: {cause}") from error
     if not found:
         raise SidewatchError(f"{path} needs a header row with the columns: {', '.join(required)}")
+
+
+def _warn_of_others(source: str, header: Header, columns: Columns) -> None:
+    read = header.positions.values()
+    if others := [name for at, name in enumerate(header.names) if at not in read and name.strip()]:
+        warnings.warn(
+            f"{source}: nothing is read from {', '.join(others)}. "
+            f"The columns that are read are {', '.join(columns)}.",
+            SidewatchWarning,
+            stacklevel=3,
+        )
 
 
 def plain_name(name: str) -> str:

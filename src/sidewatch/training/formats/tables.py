@@ -23,11 +23,17 @@ _COLUMNS = {
     "adr": ("adr label",),
     "sentence": ("sentence id",),
     "tag": (),
+    "start": (),
+    "end": (),
 }
 
 
 def read(path: Path) -> list[Example]:
-    rows = [row for row in read_table(path, _COLUMNS, ["text"]) if any(row.values.values())]
+    rows = [
+        row
+        for row in read_table(path, _COLUMNS, ["text"], warn_of_others=True)
+        if any(row.values.values())
+    ]
     columns = rows[0].values.keys() if rows else set()
     if {"sentence", "tag"} <= columns:
         return [

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import open_bundle
 from sidewatch.models.linking import Linker, Request
 from sidewatch.settings import Settings
@@ -21,6 +22,11 @@ Measures = dict[str, list[bool]]
 def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     from sidewatch.training.linking.fitting import train_linker
 
+    if job.data or job.dev:
+        raise SidewatchError(
+            "The linker learns from the corpora that its recipe names, and takes no label files. "
+            "To teach it names of your own, use a --vocabulary file."
+        )
     corpora = train_linker(recipe, job)
     return evaluate(Settings(model=str(job.output)), corpora, "dev")
 

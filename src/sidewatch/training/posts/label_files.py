@@ -1,19 +1,30 @@
 """A user's own labels: JSON lines, a table, or the inline notation."""
 
+import warnings
 from pathlib import Path
 from typing import get_args
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from sidewatch.errors import SidewatchError
+from sidewatch.errors import SidewatchError, SidewatchWarning
+from sidewatch.files.spreadsheets import write_csv
 from sidewatch.files.tables import Row, read_table
 from sidewatch.models.posts import layout
 from sidewatch.records import Voice
-from sidewatch.training.examples import EITHER, Example, read_examples
-from sidewatch.training.posts.notation import parse_marked, parse_situations, read_notation
+from sidewatch.training.examples import EITHER, Example, read_examples, write_examples
+from sidewatch.training.posts.notation import (
+    as_line,
+    as_marked,
+    as_situations,
+    parse_marked,
+    parse_situations,
+    read_notation,
+)
 
+WRITABLE = (".csv", ".jsonl", ".txt")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls")
 _COLUMNS = {
+    "id": (),
     "text": ("tweet", "post", "body", "sentence"),
     "adr": ("ade", "is_adr", "label"),
     "voice": (),
@@ -30,13 +41,30 @@ _YES_OR_NO = {
 def read_label_file(path: Path) -> list[Example]:
     suffix = path.suffix.lower()
     if suffix in _TABLES:
-        return [_from_row(row) for row in read_table(path, _COLUMNS, ["text"])]
+        return list(map(_from_row, read_table(path, _COLUMNS, ["text"], warn_of_others=True)))
     return read_notation(path) if suffix == ".txt" else read_examples(path)
+
+
+def write_label_file(examples: list[Example], path: Path) -> None:
+    """Fully labelled posts, in the form that the file's name asks for: one of `WRITABLE`."""
+    if path.suffix.lower() == ".jsonl":
+        write_examples(examples, path)
+        return
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        if path.suffix.lower() == ".txt":
+            file.writelines(f"{as_line(post)}\n" for post in examples)
+        else:
+            marks = ({"text": as_marked(p), "situations": as_situations(p)} for p in examples)
+            rows = (asdict(post) | own for post, own in zip(examples, marks, strict=True))
+            write_csv(rows, list(_COLUMNS), file)
 
 
 def checked(examples: list[Example], path: Path) -> list[Example]:
     """With voices and types in lower case. Labels that the model has no output for are refused."""
     examples = list(map(_in_lower_case, examples))
+    if any(example.label for example in examples):
+        message = f"{path}: nothing is read from the key `label`. Did you mean `adr` or `voice`?"
+        warnings.warn(message, SidewatchWarning, stacklevel=2)
     for number, example in enumerate(examples, 1):
         if problem := _problem_with(example):
             raise SidewatchError(f"{path}, post {number}: {problem}")

@@ -65,15 +65,23 @@ def gather(plan: Plan, job: Job) -> Material:
 
 
 def _own_posts(job: Job, random: Random) -> tuple[list[Example], list[Example]]:
-    own = [post for path in job.data for post in sources.read_labels(path, "train")]
-    own = [post for post in own if _has_labels(post)]
+    own = _labelled_in(job.data, "train")
     if job.data and len(own) < _FEWEST_POSTS:
         raise SidewatchError(
             f"Training needs at least {_FEWEST_POSTS} posts that have `adr`, `voice` or "
             f"`entities`, and found {len(own)}."
         )
-    dev = [post for path in job.dev for post in sources.read_labels(path, "dev")]
+    dev = _labelled_in(job.dev, "dev")
     return own, dev or random.sample(own, round(len(own) * _DEV_SHARE))
+
+
+def _labelled_in(paths: Iterable[Path], split: str) -> list[Example]:
+    posts = []
+    for path in paths:
+        if not (found := list(filter(_has_labels, sources.read_labels(path, split)))):
+            raise SidewatchError(f"{path} has no posts with `adr`, `voice` or `entities`.")
+        posts += found
+    return posts
 
 
 def _public_dev(names: Iterable[str], job: Job) -> list[Example]:

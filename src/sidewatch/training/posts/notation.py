@@ -90,6 +90,40 @@ def parse_marked(marked: str) -> Example:
     return Example(text, entities=tuple(entities), relations=tuple(links))
 
 
+def as_line(post: Example) -> str:
+    voice = next(letter for letter, name in _VOICES.items() if name == post.voice)
+    flags = f"{voice}{bool(post.adr):d}{'!' * bool(post.serious)}"
+    return f"{flags} {as_situations(post)} | {as_marked(post)}"
+
+
+def as_situations(post: Example) -> str:
+    words = [
+        one.type if one.drug is None else f"{one.type}={_drug_number(one.drug, post)}"
+        for one in post.situations or ()
+    ]
+    return " ".join(words) or "none"
+
+
+def as_marked(post: Example) -> str:
+    """The notation's own signs and line breaks in the text become look-alikes and spaces."""
+    letters, signs = ({name: mark for mark, name in one.items()} for one in (_TYPES, _RELATIONS))
+    text = re.sub(r"\s", " ", post.text).translate(str.maketrans("[]|", "()/"))
+    for at, entity in sorted(enumerate(post.entities or ()), key=lambda pair: -pair[1].start):
+        links = [link for link in post.relations or () if link.tail == at]
+        tag = letters[entity.type] + "-" * bool(entity.negated)
+        tag += "".join(f"{signs[link.type]}{_drug_number(link.head, post)}" for link in links)
+        tag += "~" * entity.on_stopping + (f"!{entity.serious}" if entity.serious else "")
+        text = (
+            f"{text[: entity.start]}[{text[entity.start : entity.end]}|{tag}]{text[entity.end :]}"
+        )
+    return text
+
+
+def _drug_number(index: int, post: Example) -> int:
+    entities = post.entities or ()
+    return sum(one.type == "drug" and one.start <= entities[index].start for one in entities)
+
+
 def _drug(number: str, entities: Sequence[Mention]) -> int:
     """The index among the entities of the line's first, second or later drug."""
     drugs = [index for index, entity in enumerate(entities) if entity.type == "drug"]
