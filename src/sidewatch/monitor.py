@@ -20,10 +20,11 @@ from sidewatch.files.saving import saving
 from sidewatch.files.table_writing import save_table
 from sidewatch.pipeline.intake.regroup import regroup_for_reading
 from sidewatch.pipeline.intake.unlinked import Unlinked, most_unlinked
+from sidewatch.pipeline.judging.counts import find_counts
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import Event, Rejection, SeriesKind, Signal, SignalChange, Span, Tally
 from sidewatch.settings import Settings
-from sidewatch.storage.counts.reading import Count, Selection, read_counts, top_counts
+from sidewatch.storage.counts.reading import Count, Selection
 from sidewatch.storage.counts.volume import Extent, extents
 from sidewatch.storage.db.datasets import Dataset, find_dataset
 from sidewatch.storage.db.store import Store
@@ -160,10 +161,7 @@ class Monitor:
             selection = Selection(
                 bucket, kind, concepts, _time(since), _time(until), _country(country)
             )
-            if top:
-                yield from top_counts(connection, dataset, selection, top)
-            else:
-                yield from read_counts(connection, dataset, selection)
+        yield from find_counts(self._open(), dataset, selection, top)
 
     def evidence(
         self,

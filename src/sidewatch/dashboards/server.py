@@ -19,7 +19,7 @@ from sidewatch.pipeline.intake.regroup import regroup_for_reading
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import all_datasets
-from sidewatch.storage.db.retention import anything_expired, expire_text
+from sidewatch.storage.db.expiry import expire
 from sidewatch.storage.db.store import Store
 
 log = logging.getLogger(__name__)
@@ -105,9 +105,7 @@ def _keep_expiring(site: Site) -> None:
     while True:
         site.outcomes.expire(site.clock())
         try:
-            with site.store.write() as connection:
-                if anything_expired(connection, site.clock()):
-                    expire_text(connection, site.clock())
+            expire(site.store, site.settings, site.clock())
         except SidewatchError as error:
             log.warning("Cannot expire text", extra={"cause": str(error)})
         time.sleep(_EXPIRE_EVERY_SECONDS)

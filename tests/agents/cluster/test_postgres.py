@@ -96,17 +96,21 @@ def test_expiry_frees_chunks_but_spares_another_datasets_rows(new_store):
         bucket = NOON - timedelta(days=365 * years_ago)
         return {"series_id": dataset.id, "bucket": bucket, "dataset_id": dataset.id, **figures}
 
-    with new_store("timescale") as url, Store(url) as store, store.write() as connection:
-        live, archive = (claim_dataset(connection, name, "key", live=False) for name in "ab")
-        kept = [count(live, 0), count(archive, 1)]
-        insert_rows(connection, schema.hourly_counts, [*kept, count(live, 1), count(live, 2)])
-        assert chunks() == 3
+    with new_store("timescale") as url, Store(url) as store:
+        with store.write() as connection:
+            live, archive = (claim_dataset(connection, name, "key", live=False) for name in "ab")
+            kept = [count(live, 0), count(archive, 1)]
+            insert_rows(connection, schema.hourly_counts, [*kept, count(live, 1), count(live, 2)])
+            assert chunks() == 3
 
-        expire_history(connection, live, NOON - timedelta(days=30))
+        expire_history(store, live, NOON - timedelta(days=30))
 
-        assert chunks() == 2
-        left = connection.execute(select(schema.hourly_counts).order_by("series_id"))
-        assert [row._asdict() for row in left] == kept
+        with store.read() as connection:
+            assert chunks() == 2
+            left = connection.execute(
+                select(schema.hourly_counts.c[*kept[0]]).order_by("series_id")
+            )
+            assert [row._asdict() for row in left] == kept
 
 
 @pytest.fixture

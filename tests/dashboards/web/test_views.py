@@ -45,8 +45,8 @@ def sparse_year(store_url, monkeypatch):
 
 def test_rankings_from_blocks_equal_the_sum_of_the_days_even_after_expiry(sparse_year):
     store, dataset = sparse_year
-    with store.write() as connection:
-        expire_history(connection, dataset, year.START + 50 * DAY)
+    assert expire_history(store, dataset, year.START + 50 * DAY)
+    with store.read() as connection:
         for first, days in product(range(10, 66, 2), (1, 27, 28, 57, 300)):
             since, until = year.START + first * DAY, year.START + (first + days) * DAY
             ranked = top_series(connection, dataset, Period(since, until), "drug", limit=None)

@@ -26,7 +26,7 @@ from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import Rejection, Tally
 from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import claim_dataset
-from sidewatch.storage.db.retention import expire_text
+from sidewatch.storage.db.expiry import expire, keep_text_for
 from sidewatch.streams.dumps import Chunk, Paths, ReadOptions
 from sidewatch.streams.dumps.numbering import kept_apart
 from sidewatch.streams.dumps.pacing import paced
@@ -103,8 +103,9 @@ def replay(
                 on_progress(Progress(read.records, meter.share(place)))
         ledger.save()
         refresh(store, dataset, settings)
-        with store.write() as connection:
-            expire_text(connection, datetime.now(UTC))
+        # Its own limit on text is for this dataset alone.
+        keep_text_for(store, dataset, settings.evidence_days, datetime.now(UTC))
+        expire(store, Settings(), datetime.now(UTC))
     return Summary(**asdict(read + skipped), skipped=skipped.records)
 
 

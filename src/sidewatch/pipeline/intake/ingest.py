@@ -20,6 +20,7 @@ from sidewatch.settings import Settings
 from sidewatch.storage.cases import saving as cases
 from sidewatch.storage.counts.volume import record_seen, refuse_dump_after_going_live
 from sidewatch.storage.db.datasets import claim_dataset
+from sidewatch.storage.db.expiry import keep_text_for
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts import saving as posts
 from sidewatch.storage.posts.epochs import Epoch, record_vocabulary
@@ -91,6 +92,8 @@ def commit(
 
         record_seen(connection, dataset, batch)
         set_aside(connection, dataset, batch.rejections, now + _REJECTIONS_KEPT_FOR)
+    if dataset.evidence_days != settings.evidence_days:
+        keep_text_for(store, dataset.name, settings.evidence_days, now)
     rescore_waiting_replies(store, analyser, dataset, groupings)
     if dataset.regrouped_to is not None:
         # A live stream cannot wait for all of it, so each of its batches does a part.

@@ -15,7 +15,7 @@ from sidewatch.storage.db.datasets import (
     update_dataset,
 )
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.posts.regrouping import regroup_some
+from sidewatch.storage.posts.regrouping import has_posts, regroup_some
 from sidewatch.text.groupings import Groupings, load_groupings
 
 
@@ -31,8 +31,9 @@ def adopt_groupings(connection: Connection, dataset: Dataset, settings: Settings
     if dataset.follows(version):
         return dataset
     marked = USERS_TABLE + version if settings.groups or settings.vocabulary else version
-    update_dataset(connection, dataset, groupings=marked, regrouped_to=-1)
-    return replace(dataset, groupings=marked, regrouped_to=-1)
+    start = -1 if has_posts(connection, dataset) else None
+    update_dataset(connection, dataset, groupings=marked, regrouped_to=start)
+    return replace(dataset, groupings=marked, regrouped_to=start)
 
 
 def regroup(store: Store, name: str, settings: Settings, *, whole: bool = True) -> None:

@@ -99,6 +99,8 @@ class Recount:
 
     def _adjust(self, day: datetime, net: "_NetChange", series_ids: set[int]) -> None:
         changed = [*net.before.values(), *net.after.values()]
+        if not changed:
+            return
         stored = {"day": self._stored("day", series_ids, day, day + DAY), "hour": {}}
         tied = []
         if stored["day"]:

@@ -16,6 +16,7 @@ from sidewatch.storage.alerts.outbox import discard_orphans, forget_sent
 from sidewatch.storage.counts.volume import last_observed
 from sidewatch.storage.db import retention
 from sidewatch.storage.db.datasets import Dataset, all_datasets, lock_dataset
+from sidewatch.storage.db.expiry import expire
 from sidewatch.storage.db.heartbeats import beat, last_beats, reading_job
 from sidewatch.storage.db.store import Store
 
@@ -65,7 +66,7 @@ def tick(
             if now - awake_since >= timedelta(minutes=settings.silence_minutes):
                 _look_for_silence(store, live, settings, now)
             _expire_history(store, live, settings, beats, now)
-            _do_chores(store, now)
+            _do_chores(store, settings, now)
             with store.write() as connection:
                 beat(connection, "awake", awake_since)
                 beat(connection, "tick", now)
@@ -86,7 +87,7 @@ def check_on(store: Store, settings: Settings, now: datetime) -> None:
     with store.read() as connection:
         live = [dataset for dataset in all_datasets(connection) if dataset.live]
     _look_for_silence(store, live, settings, now)
-    _do_chores(store, now)
+    _do_chores(store, settings, now)
     deliver(store, now)
 
 
@@ -123,13 +124,12 @@ def _look_for_silence(
             announce_silences(connection, lock_dataset(connection, dataset.name), settings, now)
 
 
-def _do_chores(store: Store, now: datetime) -> None:
+def _do_chores(store: Store, settings: Settings, now: datetime) -> None:
     with store.write() as connection:
         queue_digests(connection, now)
         forget_sent(connection, now - SENT_KEPT_FOR)
         discard_orphans(connection)
-        if retention.anything_expired(connection, now):
-            retention.expire_text(connection, now)
+    expire(store, settings, now)
 
 
 def _expire_history(
@@ -144,9 +144,9 @@ def _expire_history(
         job = f"expire:{dataset.name}"
         if settings.history_days and _is_due(beats, job, DAY, now):
             before = floor(now, DAY) - settings.history_days * DAY
-            with store.write() as connection:
-                retention.expire_history(connection, lock_dataset(connection, dataset.name), before)
-                beat(connection, job, floor(now, DAY))
+            if retention.expire_history(store, dataset, before):
+                with store.write() as connection:
+                    beat(connection, job, floor(now, DAY))
 
 
 def _is_due(beats: Mapping[str, datetime], job: str, every: timedelta, now: datetime) -> bool:

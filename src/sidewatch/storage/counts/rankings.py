@@ -5,16 +5,27 @@ from math import sqrt
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import CTE, Connection, Select, Subquery, Table, func, select, union_all
+from sqlalchemy import (
+    CTE,
+    ColumnElement,
+    Connection,
+    Select,
+    Subquery,
+    Table,
+    and_,
+    func,
+    select,
+    union_all,
+)
 
 from sidewatch.buckets import DAY, floor
 from sidewatch.records import Measure, SeriesKind
 from sidewatch.storage.counts.blocks import BLOCK
 from sidewatch.storage.counts.curves import Period, read_collected
 from sidewatch.storage.counts.subjects import Series, about
-from sidewatch.storage.db import views
+from sidewatch.storage.db import schema, views
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.db.filters import repeats_no_pair
+from sidewatch.storage.db.filters import is_grouping, repeats_no_pair
 
 RECENT_DAYS, USUAL_DAYS = 7, 28
 FEWEST_POSTS, LEAST_RATIO, LEAST_SCORE = 5, 1.5, 3.5
@@ -24,8 +35,14 @@ _RANKED_BY: dict[SeriesKind, Measure] = {
     "disease": "posts",
     "label": "posts",
     "pair": "reports",
+    "class": "posts",
+    "group": "posts",
+    "syndrome": "posts",
+    "situation": "reports",
+    "stopping": "reports",
 }
-_series, _days = views.series, views.COUNTS["day"]
+_SUMMED = ("posts", "reports", "reactions")
+_series, _days = schema.series, views.COUNTS["day"]
 
 
 class Total(Series, frozen=True, gc=False):
@@ -33,6 +50,7 @@ class Total(Series, frozen=True, gc=False):
 
     posts: int
     reports: int
+    reactions: int = 0
 
 
 class Rise(Series, frozen=True, gc=False):
@@ -55,8 +73,21 @@ def top_series(
     concepts: Collection[str] = (),
     limit: int | None = 10,
     offset: int = 0,
+    country: str | None = None,
+    sides: tuple[bool, bool] | None = None,
 ) -> list[Total]:
-    totals = _named(_sums(dataset, period, concepts), concepts).cte()
+    """A country ranks only what is counted by country.
+
+    Pairs of classes and groups are left out unless those are among the `concepts`, or `sides` says
+    that the drugs are to be classes, the effects groups, or both.
+    """
+    which = repeats_no_pair(_series, concepts)
+    if sides:
+        grouped = map(is_grouping, _series.c["drug", "effect"])
+        which = and_(
+            *(side if wanted else ~side for side, wanted in zip(grouped, sides, strict=True))
+        )
+    totals = _named(_sums(dataset, period, concepts), which, country).cte()
     query = _leading(totals, kind, by).limit(limit).offset(offset)
     return [Total(*row) for row in connection.execute(query)]
 
@@ -65,7 +96,7 @@ def top_of_each_kind(
     connection: Connection, dataset: Dataset, period: Period, concepts: Collection[str], limit: int
 ) -> dict[SeriesKind, list[Total]]:
     """Pairs by their reports and the rest by their posts, in one pass over the counts."""
-    totals = _named(_sums(dataset, period, concepts), concepts).cte()
+    totals = _named(_sums(dataset, period, concepts), repeats_no_pair(_series, concepts)).cte()
     lists = (
         select(_leading(totals, kind, by).limit(limit).subquery())
         for kind, by in _RANKED_BY.items()
@@ -98,7 +129,7 @@ def rising_series(
         )
         .group_by(_days.c.series_id)
     )
-    query = _named(sums.subquery(), concepts)
+    query = _named(sums.subquery(), repeats_no_pair(_series, concepts))
     scored = []
     share = lately / (before + lately)
     for *subject, posts, total in connection.execute(query):
@@ -111,11 +142,11 @@ def rising_series(
 
 
 def _sums(dataset: Dataset, period: Period, concepts: Collection[str]) -> Subquery:
-    """Each series' posts and reports, from the period's whole blocks and the days either side."""
+    """Each series' figures, from the period's whole blocks and the days either side."""
     first = min(floor(period.since + BLOCK - DAY, BLOCK), period.until)
     last = max(floor(period.until, BLOCK), first)
     parts = [
-        _rows(view, dataset, Period(since, until), concepts, "posts", "reports")
+        _rows(view, dataset, Period(since, until), concepts, *_SUMMED)
         for view, since, until in (
             (_days, period.since, first),
             (views.block_counts, first, last),
@@ -123,7 +154,7 @@ def _sums(dataset: Dataset, period: Period, concepts: Collection[str]) -> Subque
         )
     ]
     rows = union_all(*parts).subquery()
-    sums = (func.sum(rows.c[name]).label(name) for name in ("posts", "reports"))
+    sums = (func.sum(rows.c[name]).label(name) for name in _SUMMED)
     return select(rows.c.series_id, *sums).group_by(rows.c.series_id).subquery()
 
 
@@ -134,11 +165,13 @@ def _rows(
     return select(*view.c["series_id", *columns]).where(which, *period.covers(view))
 
 
-def _named(sums: Subquery, concepts: Collection[str]) -> Select[*tuple[Any, ...]]:
+def _named(
+    sums: Subquery, which: ColumnElement[bool], country: str | None = None
+) -> Select[*tuple[Any, ...]]:
     """Names are joined to the sums, and not to the many rows behind them."""
     _, *figures = sums.c
     query = select(*_series.c[Series.__struct_fields__], *figures)
-    query = query.where(repeats_no_pair(_series, concepts))
+    query = query.where(which, _series.c.country == (country or ""))
     return query.join_from(sums, _series, _series.c.id == sums.c.series_id)
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Table, func, select, union_all
 
 from sidewatch.records import SeriesKind
-from sidewatch.storage.db import views
+from sidewatch.storage.db import schema, views
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.signals.pairs import PairStatistics
 
@@ -27,16 +27,20 @@ def about(view: Table, dataset: Dataset, concepts: Collection[str]) -> ColumnEle
     """Rows of the concepts' own series and of their pairs; with no concepts, all the dataset's."""
     if not concepts:
         return view.c.dataset_id == dataset.id
-    ids = select(_series.c.id).filter_by(dataset_id=dataset.id)
+    series = schema.series
+    ids = select(series.c.id).filter_by(dataset_id=dataset.id)
     # SQLite would read every series for an OR, but takes an index for each part of a union.
-    parts = (ids.where(column.in_(concepts)) for column in _series.c["concept", "drug", "effect"])
+    parts = (ids.where(column.in_(concepts)) for column in series.c["concept", "drug", "effect"])
     return view.c.series_id.in_(union_all(*parts))
 
 
 def find_series(
-    connection: Connection, dataset: Dataset, concept: str
+    connection: Connection, dataset: Dataset, concept: str, country: str | None = None
 ) -> tuple[int, Series] | None:
-    query = select(*_series.c["id", *Series.__struct_fields__])
+    """With a country, its slice, which not every series has."""
+    query = select(*schema.series.c["id", *Series.__struct_fields__]).filter_by(
+        country=country or ""
+    )
     row = connection.execute(query.filter_by(dataset_id=dataset.id, concept=concept)).first()
     return (row[0], Series(*row[1:])) if row else None
 

@@ -37,3 +37,7 @@ def load_bookmarks(
 def save_bookmark(connection: Connection, dataset: str, source: str, position: object) -> None:
     row = {"dataset": dataset, "source": source, "position": msgspec.json.encode(position).decode()}
     upsert_rows(connection, bookmarks, [row])
+
+
+def delete_bookmark(connection: Connection, dataset: str, source: str) -> None:
+    connection.execute(bookmarks.delete().filter_by(dataset=dataset, source=source))

@@ -60,7 +60,9 @@ def find_dataset(connection: Connection, name: str | None) -> Dataset:
 
 def lock_dataset(connection: Connection, name: str) -> Dataset:
     """Be the dataset's only writer until the transaction ends, so writers cannot deadlock."""
-    return _read(connection, select(datasets).where(datasets.c.name == name).with_for_update())[0]
+    for dataset in _read(connection, select(datasets).filter_by(name=name).with_for_update()):
+        return dataset
+    raise SidewatchError(f"Dataset {name} has been deleted.")
 
 
 def claim_dataset(connection: Connection, name: str, key_id: str, *, live: bool) -> Dataset:

@@ -17,12 +17,18 @@ def current_revision(connection: Connection) -> str | None:
     return revision
 
 
+def refuse_newer(revision: str | None) -> None:
+    if revision and revision > HEAD:
+        raise SidewatchError("This store was made by a newer Sidewatch. Upgrade to open it.")
+
+
 def upgrade(connection: Connection) -> None:
     """Of several processes that start at once, one migrates and the rest wait for it."""
     # Alembic is slow to import, and nearly every run finds the schema up to date.
     from alembic import command
     from alembic.config import Config
 
+    from sidewatch.storage.db.grants import read_grants, restore_grants
     from sidewatch.storage.db.views import create_views, drop_views
 
     if connection.dialect.name == "postgresql":
@@ -30,8 +36,7 @@ def upgrade(connection: Connection) -> None:
     revision = current_revision(connection) or ""
     if revision == HEAD:
         return
-    if revision > HEAD:
-        raise SidewatchError("This store was made by a newer Sidewatch. Upgrade to open it.")
+    refuse_newer(revision)
     # A server's database may well be shared, but a file is one program's.
     if (
         not revision
@@ -43,6 +48,8 @@ def upgrade(connection: Connection) -> None:
     folder = Path(__file__).with_name("migrations")
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
     # Views hold no data, so migrations leave them out, and they always follow today's tables.
+    grants = read_grants(connection)
     drop_views(connection)
     command.upgrade(config, HEAD)
     create_views(connection)
+    restore_grants(connection, grants)

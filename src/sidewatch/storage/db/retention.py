@@ -1,63 +1,69 @@
-"""Forget what has been kept long enough."""
+"""Drop a live dataset's oldest days."""
 
+from contextlib import suppress
 from datetime import datetime
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
+from sidewatch.buckets import HOUR, floor
 from sidewatch.storage.cases.saving import expire_cases
-from sidewatch.storage.cases.tables import confirmed_texts
 from sidewatch.storage.counts.blocks import sum_block
 from sidewatch.storage.db import schema
-from sidewatch.storage.db.datasets import Dataset, mark_revised
-from sidewatch.storage.db.schema import (
-    evidence,
-    mention_rows,
-    posts,
-    rejections,
-    series,
-    tombstones,
-)
+from sidewatch.storage.db.bulk import delete_among
+from sidewatch.storage.db.datasets import Dataset, lock_dataset, mark_revised
+from sidewatch.storage.db.erasure import note_erasure
+from sidewatch.storage.db.schema import evidence, hourly_counts, mention_rows, posts
+from sidewatch.storage.db.store import Store, StoreError
 from sidewatch.storage.db.timescale import drop_old_chunks
 from sidewatch.storage.signals.detection import daily_bands
 
-_EXPIRING = evidence, confirmed_texts, rejections, tombstones
+_POSTS_PER_TRANSACTION = 2_000
+_TRANSACTIONS_PER_CALL = 10
 
 
-def anything_expired(connection: Connection, now: datetime) -> bool:
-    return any(
-        connection.scalar(select(exists().where(table.c.expires_at <= now))) for table in _EXPIRING
-    )
+def expire_history(store: Store, dataset: Dataset, before: datetime) -> bool:
+    """Drop posts, counts and coverage from before the start of some day. True once all are gone.
+
+    A large day takes many calls, so that neither writers nor the caller wait for it.
+    """
+    # Whatever stands in the way, the rows are deleted one by one below.
+    with suppress(StoreError), store.write() as connection:
+        drop_old_chunks(connection, dataset.id, before)
+    for _ in range(_TRANSACTIONS_PER_CALL):
+        with store.write() as connection:
+            lock_dataset(connection, dataset.name)
+            if not _drop_oldest_posts(connection, dataset, before):
+                _drop_the_rest(connection, dataset, before)
+                return True
+    return False
 
 
-def expire_text(connection: Connection, now: datetime) -> None:
-    for table in _EXPIRING:
-        connection.execute(table.delete().where(table.c.expires_at <= now))
+def _drop_oldest_posts(connection: Connection, dataset: Dataset, before: datetime) -> bool:
+    old = select(*posts.c["key", "created_at"]).filter_by(dataset_id=dataset.id)
+    old = old.where(posts.c.created_at < before).order_by(posts.c.created_at)
+    times = dict(connection.execute(old.limit(_POSTS_PER_TRANSACTION)).all())
+    if not times:
+        return False
+    delete_among(connection, mention_rows.c.post_key, times, mention_rows.c.hour < before)
+    for column in (evidence.c.post_key, posts.c.key):
+        delete_among(connection, column, times)
+    reached = max(times.values())
+    expire_cases(connection, dataset, reached)
+    hours = hourly_counts.delete().filter_by(dataset_id=dataset.id)
+    connection.execute(hours.where(hourly_counts.c.bucket < floor(reached, HOUR)))
+    note_erasure(connection)
+    return True
 
 
-def expire_history(connection: Connection, dataset: Dataset, before: datetime) -> None:
-    """Drop the dataset's posts, counts and coverage from before the start of some day."""
-    drop_old_chunks(connection, dataset.id, before)
+def _drop_the_rest(connection: Connection, dataset: Dataset, before: datetime) -> None:
     expire_cases(connection, dataset, before)
-    old_posts = posts.c.dataset_id == dataset.id, posts.c.created_at < before
-    its_series = select(series.c.id).where(series.c.dataset_id == dataset.id)
-    connection.execute(
-        evidence.delete().where(evidence.c.post_key.in_(select(posts.c.key).where(*old_posts)))
-    )
-    connection.execute(
-        mention_rows.delete().where(
-            mention_rows.c.series_id.in_(its_series), mention_rows.c.hour < before
-        )
-    )
+    by_bucket = *schema.COUNTS.values(), *schema.VOLUME.values(), *schema.RELEVANT.values()
     for time in (
-        posts.c.created_at,
         schema.volume_samples.c.hour,
         schema.observations.c.ended_at,
         schema.stale_counts.c.day,
         schema.changed_days.c.day,
-        *(table.c.bucket for table in schema.RELEVANT.values()),
-        daily_bands.c.bucket,
-        schema.block_counts.c.bucket,
-        *(table.c.bucket for table in (*schema.COUNTS.values(), *schema.VOLUME.values())),
+        *(table.c.bucket for table in (*by_bucket, schema.block_counts, daily_bands)),
     ):
         table = time.table
         connection.execute(table.delete().where(table.c.dataset_id == dataset.id, time < before))

@@ -1,12 +1,13 @@
 """Open the database and run transactions on it."""
 
+import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
 from sidewatch.errors import SidewatchError, needs_extra
@@ -16,10 +17,23 @@ _SQLITE_PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=NORMAL",
     "cache_size=-32000",
+    "journal_size_limit=33554432",  # A log that a long reader let grow shrinks again.
     "secure_delete=ON",  # Expired and deleted text must not linger in free pages.
 )
 # Without these, a server that vanishes holds its clients up for hours.
 _POSTGRES_TIMEOUTS = {"connect_timeout": "20", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+# Seconds. The server ends a frozen client's transaction, and so frees its locks. Should the client
+# wake, its next statement fails and nothing of that transaction is committed.
+_READER_LIMITS = {"lock": 30, "statement": 600, "idle_in_transaction_session": 600}
+_WRITER_LIMITS = {"lock": 30, "statement": 60, "idle_in_transaction_session": 15}
+_SQLITE_OPTIONS: dict[str, Any] = {
+    "timeout": 120,
+    "isolation_level": None,
+    "check_same_thread": False,
+}
+_SCRUB_WAIT_SECONDS = 0.2
+SCRUB_ON_COMMIT = "scrub"
+"""Set in a connection's `info` by a transaction that erases text."""
 _INSUFFICIENT_PRIVILEGE = "42501"
 SECRET_PARAMETERS = ("password", "sslpassword")
 """Of a URL's query, where SQLAlchemy does not hide them."""
@@ -32,19 +46,29 @@ class StoreError(SidewatchError):
 class Store:
     """A path or URL, opened and migrated. Threads may share one; each process opens its own."""
 
-    def __init__(self, db: str, *, create: bool = True) -> None:
+    def __init__(self, db: str, *, create: bool = True, upgrade: bool = True) -> None:
         url = _url(db)
         shown = url.difference_update_query(SECRET_PARAMETERS)
         self.name = shown.render_as_string(hide_password=True) if "://" in db else db
-        if url.drivername == "sqlite" and not create and not Path(url.database or "").exists():
+        self.path = file_of(db)
+        if self.path and not create and not self.path.exists():
             raise StoreError(f"There is no store at {db}. Make one with `sidewatch replay FILE`.")
-        self.read_only = False
-        self.engine = _sqlite_engine(url) if url.drivername == "sqlite" else _postgres_engine(url)
+        self.read_only = self.path is not None and _is_read_only(self.path)
+        self.engine = _sqlite_engine(self.path) if self.path else _postgres_engine(url)
+        self._unscrubbed = False
         with self.read() as connection:
             revision = migrate.current_revision(connection)
-        if revision != migrate.HEAD:
-            with self.write() as connection:
-                migrate.upgrade(connection)
+        if revision == migrate.HEAD or not upgrade:
+            return
+        migrate.refuse_newer(revision)
+        if self.read_only:
+            raise StoreError(
+                f"The store {self.name} is read-only, and must be upgraded before it can be read. "
+                "Copy it to a folder that can be written to, with `sidewatch backup`."
+            )
+        with self.write(patient=True) as connection:
+            migrate.upgrade(connection)
+        self.scrub()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -53,16 +77,42 @@ class Store:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """Commit everything in the block, or nothing."""
+    def write(self, *, patient: bool = False) -> Iterator[Connection]:
+        """Commit everything in the block, or nothing.
+
+        On PostgreSQL it fails if it waits or idles for long. Work on a whole store is `patient`.
+        """
+        if self.read_only:
+            raise StoreError(f"The store {self.name} is read-only here, and this needs to write.")
         with self.read() as connection:
-            if connection.dialect.name == "postgresql":
+            if not self.path:
                 # Having waited for a lock, a writer must see what its holder wrote.
                 connection.execution_options(isolation_level="READ COMMITTED")
             with connection.execution_options(writes=True).begin():
+                if not self.path:
+                    limits = dict.fromkeys(_WRITER_LIMITS, 0) if patient else _WRITER_LIMITS
+                    connection.exec_driver_sql(_setting(limits, local=True))
                 yield connection
+            erased = connection.info.pop(SCRUB_ON_COMMIT, False)
+        if erased:
+            self.scrub()
+
+    def scrub(self) -> None:
+        """Move SQLite's log into its file and empty it, as both may still hold erased text.
+
+        Another process in the middle of a read prevents it. It is tried again on closing, and
+        whenever text is expired.
+        """
+        if not self.path or self.read_only:
+            return
+        with closing(sqlite3.connect(self.path, timeout=_SCRUB_WAIT_SECONDS)) as own:
+            self._unscrubbed = True
+            with suppress(sqlite3.OperationalError):
+                self._unscrubbed = own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
+        if self._unscrubbed:
+            self.scrub()
         self.engine.dispose()
 
     def __enter__(self) -> Self:
@@ -80,6 +130,12 @@ class Store:
                 raise  # Our mistake and not the user's, so it keeps its traceback.
             cause = str(error.orig).partition("\n")[0]
             raise StoreError(f"Cannot use the store {self.name}: {cause}") from error
+
+
+def file_of(db: str) -> Path | None:
+    """The path of a SQLite store, or None for a server's."""
+    url = _url(db)
+    return Path(url.database or "") if url.drivername == "sqlite" else None
 
 
 def lacks_privilege(error: DBAPIError) -> bool:
@@ -102,20 +158,39 @@ def _url(db: str) -> URL:
     raise StoreError("The store must be a file's path or a postgresql:// URL.")
 
 
-def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 120})
+def _is_read_only(path: Path) -> bool:
+    """SQLite writes its log beside the file, so the folder matters too."""
+    return path.exists() and not all(os.access(p, os.W_OK) for p in (path, path.resolve().parent))
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        connection.isolation_level = None
+
+def _sqlite_engine(path: Path) -> Engine:
+    def connect() -> sqlite3.Connection:
+        with suppress(OSError):  # It exists, or SQLite will say what is wrong.
+            path.touch(0o600, exist_ok=False)
+        connection = sqlite3.connect(path, **_SQLITE_OPTIONS)
         for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    def connect_read_only() -> sqlite3.Connection:
+        # Without a log nobody is writing, and SQLite must be told not to try to make one.
+        how = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
+        return sqlite3.connect(f"{path.resolve().as_uri()}?{how}", uri=True, **_SQLITE_OPTIONS)
+
+    url = URL.create("sqlite", database=str(path))
+    if _is_read_only(path):
+        engine = create_engine(
+            url, hide_parameters=True, creator=connect_read_only, poolclass=NullPool
+        )
+    else:
+        engine = create_engine(url, hide_parameters=True, creator=connect)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         # A reader that later writes fails at once if it is beaten to it; a declared writer waits.
-        writes = connection.get_execution_options().get("writes")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+        options = connection.get_execution_options()
+        if not options.get("bare"):
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
 
     return engine
 
@@ -123,6 +198,20 @@ def _sqlite_engine(url: URL) -> Engine:
 def _postgres_engine(url: URL) -> Engine:
     url = url.update_query_dict({**_POSTGRES_TIMEOUTS, **url.query})
     with needs_extra("cluster"):
-        return create_engine(
+        engine = create_engine(
             url, hide_parameters=True, pool_pre_ping=True, isolation_level="REPEATABLE READ"
         )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.execute(_setting(_READER_LIMITS, local=False))
+        # Compiling a query that looks large takes far longer than running any of ours.
+        connection.execute("SET jit = off")
+        connection.commit()
+
+    return engine
+
+
+def _setting(limits: Mapping[str, int], *, local: bool) -> str:
+    calls = (f"set_config('{name}_timeout', '{limit}s', {local})" for name, limit in limits.items())
+    return f"SELECT {', '.join(calls)}"

@@ -43,16 +43,36 @@ def hypertables(connection: Connection) -> list[str]:
     return [table for table in _DAYS_PER_CHUNK if table in found]
 
 
+def expired_chunks(connection: Connection, now: datetime) -> bool:
+    """Whether any chunk of the evidence holds nothing but expired text."""
+    show = text("SELECT count(*) FROM show_chunks('evidence', older_than => :now)")
+    return "evidence" in hypertables(connection) and bool(connection.scalar(show, {"now": now}))
+
+
+def drop_expired_chunks(connection: Connection, now: datetime) -> None:
+    """Their files go with them. It gives up at once if they are being read."""
+    _wait_briefly(connection)
+    connection.execute(text("SELECT drop_chunks('evidence', older_than => :now)"), {"now": now})
+
+
+def _wait_briefly(connection: Connection) -> None:
+    """Whoever waits to lock a whole table holds up all who come after."""
+    connection.execute(text("SET LOCAL lock_timeout = '500ms'"))
+
+
 def drop_old_chunks(connection: Connection, dataset_id: int, before: datetime) -> None:
     """Free the whole chunks before this time, short of any that another dataset has rows in."""
     for table in hypertables(connection):
-        if table not in _FIRST_HYPERTABLES:
+        if table == "evidence":
             continue
+        _wait_briefly(connection)
         # Or another dataset's old rows could arrive between the look and the drop.
         connection.execute(text(f"LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"))
+        times = "daily_counts" if table == "mentions" else table
         oldest_kept = text(
             "SELECT least(:before, min(first)) FROM datasets, LATERAL"
-            f" (SELECT min(bucket) AS first FROM {table} WHERE dataset_id = datasets.id) AS own"
+            f" (SELECT min(bucket) AS first FROM {times} WHERE dataset_id = datasets.id"
+            " UNION ALL SELECT min(day) FROM stale_counts WHERE dataset_id = datasets.id) AS own"
             " WHERE datasets.id <> :dataset"
         )
         limit = connection.scalar(oldest_kept, {"before": before, "dataset": dataset_id})

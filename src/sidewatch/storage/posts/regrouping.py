@@ -1,6 +1,6 @@
 """Apply changed classes, groups, syndromes and slices to stored posts. It needs no text."""
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from sidewatch.storage.counts.stale import Change, log_change
 from sidewatch.storage.db.datasets import Dataset, update_dataset
@@ -10,6 +10,10 @@ from sidewatch.storage.posts.counted import counted_posts
 from sidewatch.text.groupings import Groupings
 
 _POSTS_PER_TRANSACTION = 1_000
+
+
+def has_posts(connection: Connection, dataset: Dataset) -> bool:
+    return bool(connection.scalar(select(exists().where(posts.c.dataset_id == dataset.id))))
 
 
 def regroup_some(connection: Connection, dataset: Dataset, groupings: Groupings) -> bool:

@@ -17,6 +17,7 @@ from sidewatch.records import AnalysedPost, Candidate
 from sidewatch.storage.counts.stale import Change, CountedPost, log_change
 from sidewatch.storage.db.bulk import delete_among, insert_rows, select_among, upsert_rows
 from sidewatch.storage.db.datasets import Dataset, update_dataset
+from sidewatch.storage.db.erasure import note_erasure
 from sidewatch.storage.db.schema import epochs, evidence, posts, tombstones
 from sidewatch.storage.posts import mentions
 from sidewatch.storage.posts.counted import counted_posts
@@ -161,6 +162,8 @@ def _replace(
     mentions.delete_mentions(connection, removed)
     for column in (evidence.c.post_key, posts.c.key):
         delete_among(connection, column, was_about)
+    if was_about:
+        note_erasure(connection)
     added = _insert(connection, dataset, *successors) if successors else []
     log_change(connection, dataset, Change(removed, added))
 

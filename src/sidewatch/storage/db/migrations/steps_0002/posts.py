@@ -67,6 +67,7 @@ Table(
     Column("about_from_community", Boolean, nullable=False, server_default=false()),
     Column("thread_about", Text),
     Index(None, "author", "created_at"),
+    Index(None, "dataset_id", "created_at"),
     *(
         Index(None, name, sqlite_where=given, postgresql_where=given)
         for name in ("wording", "thread")
