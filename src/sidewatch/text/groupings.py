@@ -179,9 +179,6 @@ class Groupings:
                 if not (concepts or shipped):
                     self._refuse(name, kind, f"{where}: ")
                 (excluded if left_out else included).update(concepts)
-        included -= excluded
-        if kind == "class":
-            included.update(*(self._products.get(drug, ()) for drug in included))
         if not (included - excluded or shipped):
             raise SidewatchError(f"{definition.where}: {definition.name} is left with no members.")
         return included - excluded
@@ -192,12 +189,13 @@ class Groupings:
             return grouping.members
         if kind == "class" and name.startswith("*") and (ending := normal_form(name)):
             candidates = self._drugs_by_last_letters.get(ending[-3:], ())
-            return {drug for drug in candidates if drug.endswith(ending)}
-        concept = self.vocabulary.lookup(name, _MEMBER_TYPE[kind]) or self.vocabulary.by_id.get(
-            name
-        )
+            return self._with_products(drug for drug in candidates if drug.endswith(ending))
+        concept = self.vocabulary.lookup(name, _MEMBER_TYPE[kind]) or self.vocabulary.current(name)
         fits = concept and (concept.type == "drug") == (kind == "class")
-        return {concept.id} if concept and fits else set()
+        return self._with_products([concept.id] if concept and fits else [])
+
+    def _with_products(self, concepts: Iterable[str]) -> set[str]:
+        return {found for c in concepts for found in (c, *self._products.get(c, ()))}
 
     def _refuse(self, name: str, kind: GroupingKind, where: str = "") -> Set[str]:
         near = self.vocabulary.suggest(name, _MEMBER_TYPE[kind])
@@ -209,7 +207,7 @@ class Groupings:
     def _drugs_by_last_letters(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for concept in self.vocabulary.concepts:
-            if concept.type == "drug" and " " not in concept.name:
+            if concept.type == "drug":
                 index[concept.id[-3:]].append(concept.id)
         return index
 

@@ -112,7 +112,7 @@ class Names:
         if situation and role != "drug":
             found.append(situation)
         concepts = [self.vocabulary.lookup(phrase, kind) for kind in _ENTITY_TYPES[role]]
-        if concept := self.vocabulary.by_id.get(phrase):
+        if concept := self.vocabulary.current(phrase):
             concepts = [concept] if not role or (concept.type == "drug") == (role == "drug") else []
         for concept in filter(None, concepts):
             match concept.type:
@@ -121,7 +121,7 @@ class Names:
         return found
 
     def _pairs(self, phrase: str) -> list[Subject]:
-        """ "Ozempic nausea", "nausea on Ozempic", or a pair's own name or id."""
+        """As in "Ozempic nausea" or "nausea on Ozempic", or a pair's own name or id."""
         sides = _ON_STOPPING.sub("", phrase)
         join = Subject.pair if sides == phrase else Subject.on_stopping
         words = _PAIR_MARK.sub(" ", sides).split()

@@ -130,7 +130,7 @@ def _means_the_place(text: str, words: list[Word], phrase: Phrase[Place], langua
 def _means_the_united_states(
     text: str, words: list[Word], phrase: Phrase[Place], written: str, language: str
 ) -> bool:
-    """ "US" must stand out from its sentence, and not be "us" shouted or an ultrasound."""
+    """The letters must stand out from its sentence, and not be "us" shouted or an ultrasound."""
     before = words[phrase.first - 1].plain if phrase.first else ""
     if "." in written or (language == "en" and before == "the"):
         return True
