@@ -1,71 +1,37 @@
-"""A user's list of the effects that each drug is already known to have."""
+"""Whether a drug is already known to have an effect, by a user's list."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Set
-from functools import cache
-from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
-from sidewatch.errors import SidewatchError
-from sidewatch.files.tables import read_table
-from sidewatch.settings import Settings
-from sidewatch.text.vocabulary import load_vocabulary
-
-_COLUMNS = {
-    "drug": ("drug name", "medicine", "medication", "product", "substance", "ingredient"),
-    "effect": (
-        *("side effect", "adverse effect", "adverse reaction", "adverse event", "reaction"),
-        *("event", "symptom", "outcome", "preferred term", "pt", "side effect name"),
-    ),
-}
+Verdict = Literal["yes", "no", "unsure"]
 
 
 class KnownEffects(Struct, frozen=True):
     by_drug: Mapping[str, Set[str]]
-    """Concept ids."""
+    """Concept ids. A drug's effects include each group that holds one of them."""
+    partly_understood: Set[str]
+    """The drugs whose lists have a term that was not understood, which might be any effect."""
+    members: Mapping[str, Set[str]]
+    """For each class, those of its drugs that the list speaks of."""
     unknown_names: list[str]
-    """What the list names and the vocabulary does not."""
+    """What the list names and neither the vocabulary nor the linker knows."""
+
+    def verdict(self, drug: str, effect: str) -> Verdict | None:
+        """None if the list says nothing of the drug. A class needs its listed drugs to agree."""
+        if effect.startswith("situation:"):
+            return None
+        if drug in self.members:
+            verdicts = {self.verdict(member, effect) for member in self.members[drug]}
+            return verdicts.pop() if len(verdicts) == 1 else "unsure"
+        if drug not in self.by_drug:
+            return None
+        if effect in self.by_drug[drug]:
+            return "yes"
+        return "unsure" if drug in self.partly_understood else "no"
 
     def knows(self, drug: str, effect: str) -> bool | None:
-        """None if the list says nothing of the drug."""
-        return effect in self.by_drug[drug] if drug in self.by_drug else None
-
-
-def read_known_effects(settings: Settings) -> KnownEffects | None:
-    if settings.known_effects is None:
-        return None
-    vocabulary = load_vocabulary(settings)
-    unknown = []
-
-    @cache
-    def concept_id(name: str, entity_type: str) -> str | None:
-        concept = vocabulary.lookup(name, entity_type) or vocabulary.by_id.get(name)
-        if concept is None:
-            unknown.append(name)
-        return concept.id if concept else None
-
-    by_drug: defaultdict[str, set[str]] = defaultdict(set)
-    for row in read_table(settings.known_effects, _COLUMNS):
-        if row["effect"] and not row["drug"]:
-            raise SidewatchError(f"{row.where} has no drug. Name it on every row.")
-        if row["effect"]:
-            drug, effect = concept_id(row["drug"], "drug"), concept_id(row["effect"], "symptom")
-            if drug:
-                by_drug[drug].update([effect] if effect else [])
-    if not any(by_drug.values()):
-        raise SidewatchError(
-            f"{settings.known_effects} has no row whose drug and effect the vocabulary knows."
-        )
-    return KnownEffects(dict(by_drug), unknown)
-
-
-def known_effects_version(settings: Settings) -> str:
-    """Changes when the list does, without reading it."""
-    if settings.known_effects is None:
-        return ""
-    try:
-        file = Path(settings.known_effects).stat()
-    except OSError as error:
-        raise SidewatchError(f"Cannot read {settings.known_effects}: {error.strerror}") from error
-    return f"{file.st_size} {file.st_mtime_ns}"
+        """None if the list is unsure, or says nothing of the drug."""
+        verdict = self.verdict(drug, effect)
+        return verdict == "yes" if verdict in ("yes", "no") else None
