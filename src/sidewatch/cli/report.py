@@ -55,13 +55,13 @@ def report(
     from sidewatch.dashboards.report import write_report
     from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
-    from sidewatch.text.vocabulary import load_vocabulary
+    from sidewatch.text.names import load_names
     from sidewatch.text.watch_list import read_watch_list
 
     settings = Settings.load(**given)
     if watch_list:
-        listed = read_watch_list(watch_list, load_vocabulary(settings))
-        watch += tuple(concept.id for concept in listed)
+        listed = read_watch_list(watch_list, load_names(settings))
+        watch += tuple(subject.concept for subject in listed)
     with Store(settings.db, create=False) as store:
         write_report(
             store,

@@ -193,10 +193,10 @@ def disproportionality(
 ) -> None:
     """Rank drug-effect pairs by PRR, ROR, IC and EBGM. Exploratory."""
     from sidewatch.pipeline.judging.disproportionality import pair_table
+    from sidewatch.pipeline.known_effects import read_known_effects
     from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
     from sidewatch.storage.signals.pairs import PairStatistics
-    from sidewatch.text.known_effects import read_known_effects
     from sidewatch.text.vocabulary import load_vocabulary
 
     settings = Settings.load(**given)

@@ -14,7 +14,17 @@ _BY_KIND = {
     "class": ("classes", "drug class"),
     "syndrome": ("syndromes",),
 }
-_ANY_NAME = ("names", "concept", "term", "drug", "symptom", "disease", "drugs", "symptoms", "diseases")
+_ANY_NAME = (
+    "names",
+    "concept",
+    "term",
+    "drug",
+    "symptom",
+    "disease",
+    "drugs",
+    "symptoms",
+    "diseases",
+)
 
 
 def read_watch_list(path: str | Path, names: Names) -> list[Subject]:
@@ -22,14 +32,20 @@ def read_watch_list(path: str | Path, names: Names) -> list[Subject]:
     subjects: list[Subject] = []
     columns = {"name": (*_ANY_NAME, "group", "groups"), **_BY_KIND}
     for row in read_table(path, columns, required=()):
-        # Beside a drug, a `class` column says what the drug is, and does not ask for its class.
-        cells = {column: cell for column, cell in row.values.items() if cell}
-        if cells.keys() & {"name", "drug"}:
-            cells.pop("class", None)
         try:
-            subjects += map(names.find, cells.values())
+            cells = (cell for column, cell in row.values.items() if cell and column != "class")
+            named = list(map(names.find, cells))
+            subjects += named
+            if row["class"] and not _describes(row["class"], named, names):
+                subjects.append(names.find(row["class"], "drug"))
         except SidewatchError as error:
             raise SidewatchError(f"{row.where}: {error}") from None
     if not subjects:
         raise SidewatchError(f"The watch list {path} holds no names.")
     return subjects
+
+
+def _describes(cell: str, named: list[Subject], names: Names) -> bool:
+    """Whether a `class` cell only says what its row's drug is, and does not ask for a class."""
+    drug_class = names.groupings.lookup(cell, "class")
+    return any(not drug_class or subject.concept in drug_class.members for subject in named)

@@ -9,7 +9,7 @@ from sidewatch.settings import Settings
 from sidewatch.storage.counts.scopes import ScopeChange, scope_changes
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.schema import evidence
-from sidewatch.streams.live.x_queries import queries_for, watched_concepts
+from sidewatch.streams.live.x_queries import queries_for, terms_for, watched_terms
 from sidewatch.text.vocabulary import load_vocabulary
 from tests.streams.live.rig import REPORT, START, after
 
@@ -94,7 +94,7 @@ def test_a_changed_watch_list_is_noted_from_the_cursor_since_search_uses_it_too(
 
 
 def test_a_users_copy_of_our_rule_serves_and_stays(rig, x):
-    (query,) = queries_for(watched_concepts(Settings(track="ozempic")))
+    (query,) = queries_for(watched_terms(Settings(track="ozempic")).values())
     theirs = x.add_rule(query, "mine")
 
     x.run(flood(x, 1))
@@ -187,16 +187,16 @@ def test_queries_hold_every_name_within_the_limit():
         :200
     ]
 
-    queries = queries_for(concepts)
+    queries = queries_for(map(terms_for, concepts))
 
     assert max(map(len, queries)) <= 512
-    assert queries == queries_for(reversed(concepts))
+    assert queries == queries_for(map(terms_for, reversed(concepts)))
     asked = {term.strip('"') for q in queries for term in q[1 : q.index(")")].split(" OR ")}
     assert asked >= {name for concept in concepts for name in concept.names}
 
 
 def test_everyday_words_are_not_bought():
-    (query,) = queries_for(watched_concepts(Settings(track="xanax")))
+    (query,) = queries_for(watched_terms(Settings(track="xanax")).values())
 
     assert " xannies " in query
     assert "bars" not in query
@@ -208,9 +208,22 @@ def test_a_watch_list_is_read_as_spreadsheets_save_it(tmp_path):
         "Drug;Disease;Note\r\nOzempic;flu;new\r\n;;\r\nXANAX ;;\r\n", encoding="utf-8-sig"
     )
 
-    concepts = watched_concepts(Settings(watch_list=str(path), track="measles"))
+    concepts = watched_terms(Settings(watch_list=str(path), track="measles"))
 
-    assert {c.name for c in concepts} == {"measles", "semaglutide", "influenza", "alprazolam"}
+    assert {c.partition(":")[2] for c in concepts} == {
+        "measles",
+        "semaglutide",
+        "influenza",
+        "alprazolam",
+    }
+
+
+def test_a_class_is_watched_by_its_members_names_and_a_pair_by_its_drugs():
+    watched = watched_terms(Settings(track="GLP-1, Zoloft nausea"))
+
+    assert {"ozempic", "mounjaro", '"glp 1"'} <= watched["class:glp-1-agonists"]
+    assert "zoloft" in watched["drug:sertraline"]
+    assert "symptom:nausea" not in watched
 
 
 def test_an_unknown_name_is_refused_with_its_line(tmp_path):
@@ -218,9 +231,9 @@ def test_an_unknown_name_is_refused_with_its_line(tmp_path):
     path.write_text("name\nxanax\nsertralinne\n")
 
     with pytest.raises(SidewatchError, match=r"line 3.*Did you mean sertraline"):
-        watched_concepts(Settings(watch_list=str(path)))
+        watched_terms(Settings(watch_list=str(path)))
     with pytest.raises(SidewatchError, match="needs a watch list"):
-        watched_concepts(Settings())
+        watched_terms(Settings())
 
 
 def test_a_stream_too_busy_for_heartbeats_is_still_observed(rig, x):

@@ -20,6 +20,7 @@ from sidewatch.desk.cases.rows import Case, Row, present
 from sidewatch.errors import SidewatchError
 from sidewatch.files.table_writing import columns_of
 from sidewatch.pipeline.judging.rollup import roll_up
+from sidewatch.pipeline.known_effects import known_effects_version, read_known_effects
 from sidewatch.settings import Settings
 from sidewatch.storage.cases.queue import (
     Criteria,
@@ -35,7 +36,7 @@ from sidewatch.storage.db.datasets import Dataset, all_datasets, find_dataset, l
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.db.typed_text import checked_words
 from sidewatch.storage.signals.triage import read_trail
-from sidewatch.text.known_effects import KnownEffects, known_effects_version, read_known_effects
+from sidewatch.text.known_effects import KnownEffects
 from sidewatch.text.names import Names, load_names
 
 if TYPE_CHECKING:

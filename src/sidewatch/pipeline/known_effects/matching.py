@@ -82,9 +82,8 @@ def _effects(terms: Collection[str], groupings: Groupings) -> dict[str, set[str]
             # Nor does a mild term cover a grave one: haemorrhage is not brain haemorrhage.
             named = vocabulary.lookup(term, "symptom")
             mild = named is not None and not named.important
-            meanings[term] |= {
-                member for member in group.members if not (mild and vocabulary.by_id[member].important)
-            }
+            grave = {member for member in group.members if vocabulary.by_id[member].important}
+            meanings[term] |= group.members - grave if mild else group.members
     return meanings
 
 

@@ -138,7 +138,9 @@ def _table(path: Path) -> Iterator[Entry]:
 def _sider(path: Path, drug_names: Path) -> Iterator[Entry]:
     """SIDER 4.1's meddra_all_se or meddra_freq: a compound's id first, and the term last."""
     if not drug_names.exists():
-        raise SidewatchError(f"SIDER names its drugs in drug_names.tsv. Put it in {drug_names.parent}.")
+        raise SidewatchError(
+            f"SIDER names its drugs in drug_names.tsv. Put it in {drug_names.parent}."
+        )
     names = {row[0]: row[1] for row in _tab_separated(drug_names)}
     for row in _tab_separated(path):
         if row[3] != "placebo" and row[0] in names and row[-1]:

@@ -19,7 +19,7 @@ from sidewatch.streams.live.backfill import Backfill
 from sidewatch.streams.live.outages import SERVER, OutageError
 from sidewatch.streams.live.source import Feed
 from sidewatch.streams.live.x_budget import SMALLEST_PAGE, Budget
-from sidewatch.streams.live.x_queries import queries_for, terms_for, watched_concepts
+from sidewatch.streams.live.x_queries import queries_for, watched_terms
 from sidewatch.streams.live.x_rules import Problem, Rule, sync_rules
 from sidewatch.streams.platforms.twitter import time_of
 from sidewatch.streams.platforms.twitter_v2 import Tweet
@@ -65,9 +65,8 @@ class X:
         )
         self._url = http.checked_url(settings.x_url, "SIDEWATCH_X_URL")
         self._stall_seconds = settings.stall_seconds
-        concepts = watched_concepts(settings)
-        self.scope = {concept.id: terms_for(concept) for concept in concepts}
-        self._queries = queries_for(concepts)
+        self.scope = watched_terms(settings)
+        self._queries = queries_for(self.scope.values())
         self._budget = Budget(settings.x_monthly_posts)
 
     def read(self, feed: Feed) -> None:
