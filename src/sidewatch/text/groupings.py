@@ -154,15 +154,15 @@ class Groupings:
 
     def _kind_of(self, definition: Definition) -> GroupingKind:
         first = definition.members[0][0]
-        known = any(self._named(name, "class") for name in (first, first.partition(",")[0]))
+        known = any(self.concepts_named(name, "class") for name in (first, first.partition(",")[0]))
         return "class" if known else "group"
 
     def _rule(self, definition: Definition, shipped: bool) -> Rule:
-        def concepts_named(name: str) -> Set[str]:
-            return self._named(name, "group") or (set() if shipped else self._refuse(name, "group"))
+        def conditions(name: str) -> Set[str]:
+            return self.concepts_named(name, "group") or (set() if shipped else self._refuse(name, "group"))
 
         try:
-            return parse_rule(definition.rule, concepts_named)
+            return parse_rule(definition.rule, conditions)
         except SidewatchError as error:
             raise SidewatchError(f"{definition.where}: {error}") from None
 
@@ -171,11 +171,11 @@ class Groupings:
         excluded: set[str] = set()
         for written, where in definition.members:
             # Commas part names, unless they are within one: "hand, foot and mouth disease".
-            whole = "," not in written or self._named(written, kind)
+            whole = "," not in written or self.concepts_named(written, kind)
             for name in [written] if whole else filter(None, map(str.strip, written.split(","))):
-                left_out = name.lower().startswith("not ") and not self._named(name, kind)
+                left_out = name.lower().startswith("not ") and not self.concepts_named(name, kind)
                 name = name[len("not ") :] if left_out else name
-                concepts = self._named(name, kind)
+                concepts = self.concepts_named(name, kind)
                 if not (concepts or shipped):
                     self._refuse(name, kind, f"{where}: ")
                 (excluded if left_out else included).update(concepts)
@@ -183,7 +183,7 @@ class Groupings:
             raise SidewatchError(f"{definition.where}: {definition.name} is left with no members.")
         return included - excluded
 
-    def _named(self, name: str, kind: GroupingKind) -> Set[str]:
+    def concepts_named(self, name: str, kind: GroupingKind) -> Set[str]:
         """A grouping stands for its members, and `*statin` for each drug with that ending."""
         if grouping := self.lookup(name, kind):
             return grouping.members

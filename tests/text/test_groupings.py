@@ -1,0 +1,125 @@
+"""The shipped classes, groups and syndromes, and users' own."""
+
+import pytest
+
+from sidewatch import SidewatchError
+from sidewatch.settings import Settings
+from sidewatch.text.grouping_tables import shipped_definitions
+from sidewatch.text.groupings import load_groupings
+from sidewatch.text.syndrome_rules import parse_rule
+
+SHIPPED = load_groupings(Settings())
+VOCABULARY = SHIPPED.vocabulary
+
+
+def members(groupings, name):
+    return {VOCABULARY.by_id[member].name for member in groupings.lookup(name).members}
+
+
+@pytest.fixture
+def own(tmp_path):
+    def load(table):
+        (tmp_path / "groups.csv").write_text(table, encoding="utf-8-sig")
+        return load_groupings(Settings(groups=str(tmp_path / "groups.csv")))
+
+    return load
+
+
+def test_every_name_in_a_shipped_definition_is_known():
+    def known(name, kind="group"):
+        assert SHIPPED.concepts_named(name.removeprefix("not "), kind), name
+        return {name}
+
+    for definition in shipped_definitions():
+        for name, _ in definition.members:
+            known(name, definition.kind)
+        if definition.rule:
+            parse_rule(definition.rule, known)
+
+
+def test_more_than_1400_common_drugs_have_a_class_and_common_conditions_a_body_system():
+    common = [concept for concept in VOCABULARY.concepts if concept.common]
+    conditions = [c.id for c in common if c.type in ("symptom", "disease")]
+
+    assert sum(bool(SHIPPED.containing(c.id)) for c in common if c.type == "drug") > 1_400
+    assert [c for c in conditions if not SHIPPED.body_system(c)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "inside", "outside"),
+    [
+        ("GLP-1", "tirzepatide", "teduglutide"),
+        ("statins", "atorvastatin", "nystatin"),
+        ("PPIs", "omeprazole", "aripiprazole"),
+        ("opioids", "oxycodone and acetaminophen", "acetaminophen"),
+        ("antidepressants", "sertraline", "naltrexone and bupropion"),
+        ("psychiatric medicines", "bupropion", "naltrexone and bupropion"),
+        ("vaccines", "Moderna COVID-19 vaccine", "nirsevimab"),
+        ("liver injury", "jaundice", "hepatitis A"),
+    ],
+)
+def test_members(name, inside, outside):
+    assert members(SHIPPED, name) & {inside, outside} == {inside}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "name,member\nOur drugs,Ozempic\nour  drugs,Zoloft\n",
+        "Class;Drug\r\nOur drugs;Ozempic\r\n;\r\nOur drugs;Zoloft \r\n",
+        'name,kind,members\nOur drugs,Drug class,"Ozempic, Zoloft"\n',
+        "name,members,rule\nOur drugs,Ozempic; Zoloft,NA\n",
+    ],
+)
+def test_a_users_class_as_people_write_it(own, table):
+    groupings = own(table)
+
+    assert groupings.lookup("OUR DRUGS").id == "class:our-drugs"
+    assert members(groupings, "our drugs") == {"semaglutide", "sertraline"}
+
+
+def test_a_user_can_replace_or_adjust_a_shipped_class(own):
+    groupings = own("name,members\nGLP-1,GLP-1; not tirzepatide\nSSRIs,sertraline\n")
+
+    assert members(SHIPPED, "GLP-1") - members(groupings, "GLP-1 agonists") == {"tirzepatide"}
+    assert members(groupings, "class:ssris") == {"sertraline"}
+    assert groupings.version != SHIPPED.version
+
+
+@pytest.mark.parametrize(
+    ("conditions", "holds"),
+    [
+        ("fever rash", True),
+        ("fever", False),
+        ("fever rash measles", False),
+        ("fever nosebleed", True),
+        ("hand-foot-and-mouth-disease", True),
+    ],
+)
+def test_a_users_syndrome(own, conditions, holds):
+    rule = 'fever AND (rash or bleeding) and not measles or ""hand, foot and mouth disease""'
+    syndrome = own(f'name,rule\nMystery,"{rule}"\n').lookup("mystery")
+
+    assert syndrome.rule.holds({VOCABULARY.find(c).id for c in conditions.split()}) is holds
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("name,member\nOurs,Ozempic\nOurs,sertralinne\n", "line 3.*Did you mean sertraline"),
+        ("name,member\nOurs,sertralinne\n", "line 2.*Did you mean sertraline"),
+        ("name,member\nOurs,Ozempic\nOurs,nausea\n", "line 3: No drug is called 'nausea'"),
+        ("name,member\nOurs,Ozempic\n,Zoloft\n", "line 3 has no name"),
+        ("name,kind,member\nOurs,family,Ozempic\n", "'family' is not class, group or syndrome"),
+        ("name\nOurs\n", "needs a `members` or a `rule`"),
+        ("name,member\n", "no class, group or syndrome"),
+        ("name,rule\nOurs,fever and\n", "line 2.*lacks a name at its end"),
+        ("name,rule\nOurs,(fever or cough\n", "closing bracket"),
+        ("name,rule\nOurs,not fever\n", "names no condition at all"),
+        (f"name,rule\nOurs,{'(' * 99}fever{')' * 99}\n", "at most 30 deep"),
+    ],
+    ids=range(11),
+)
+def test_a_bad_table_names_its_fault(own, table, message):
+    with pytest.raises(SidewatchError, match=message):
+        own(table)
