@@ -43,10 +43,10 @@ def test_an_untagged_posts_language(text, language):
 
 
 def test_real_short_english_posts_are_not_lost(shared):
-    with gzip.open(shared / "corpora/antidepressant_tweets/unlabelled.jsonl.gz") as file:
+    with gzip.open(shared / "corpora/ozempic_reddit/unlabelled.jsonl.gz") as file:
         starts = [" ".join(json.loads(line)["text"].split()[:6]) for line in file]
 
-    assert sum(identify_language(text) == "en" for text in starts) > 0.99 * len(starts)
+    assert sum(identify_language(text) == "en" for text in starts) > 0.998 * len(starts)
 
 
 @pytest.mark.parametrize(

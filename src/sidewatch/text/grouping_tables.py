@@ -90,7 +90,7 @@ def _add_row(definition: Definition, row: Row) -> None:
     if kind == "syndrome":
         # Several rows, like several members, are alternatives.
         alternatives = filter(None, [definition.rule, *_names(rule or members, r"[;|]")])
-        definition.rule = " or ".join(f"({part})" for part in alternatives)
+        definition.rule = " or ".join(alternatives)
     else:
         definition.members += [(name, row.where) for name in _names(members or rule, r"[;|\n]")]
 

@@ -123,7 +123,8 @@ class Groupings:
 
     def _add(self, definition: Definition, *, shipped: bool) -> None:
         kind = definition.kind or self._kind_of(definition)
-        names = [normal_form(name) for name in (definition.name, *definition.synonyms)]
+        stated = [normal_form(name) for name in (definition.name, *definition.synonyms)]
+        names = list(stated)
         rule = None
         if kind == "syndrome":
             rule = self._rule(definition, shipped)
@@ -150,12 +151,20 @@ class Groupings:
             rule_text=" ".join(definition.rule.split()),
         )
         self.by_id[grouping.id] = grouping
-        self._by_name |= {(kind, name.replace(" ", "")): grouping.id for name in grouping.names}
+        self._by_name |= {(kind, name.replace(" ", "")): grouping.id for name in stated}
+        for name in grouping.names:
+            self._by_name.setdefault((kind, name.replace(" ", "")), grouping.id)
 
     def _kind_of(self, definition: Definition) -> GroupingKind:
-        first = definition.members[0][0]
-        known = any(self.concepts_named(name, "class") for name in (first, first.partition(",")[0]))
-        return "class" if known else "group"
+        """By its first member that is known or, if all are misspelt, by what they resemble."""
+        cells = [cell for cell, _ in definition.members]
+        for name in (name for cell in cells for name in (cell, *cell.split(","))):
+            if self.concepts_named(name, "class"):
+                return "class"
+            if self.concepts_named(name, "group"):
+                return "group"
+        near = self.vocabulary.suggest(cells[0], limit=1)
+        return "class" if near and self.vocabulary.lookup(near[0], "drug") else "group"
 
     def _rule(self, definition: Definition, shipped: bool) -> Rule:
         def conditions(name: str) -> Set[str]:

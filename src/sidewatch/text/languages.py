@@ -36,15 +36,20 @@ _ENGLISH_WORDS = frozenset(
     about after because had how if she would your can feel got like now than there were who why
     """.split()  # noqa: SIM905
 )
+# Spanish and Portuguese are close, so a word that only one of them has tips the balance.
+_TELLING_WORDS = {
+    "es": frozenset("el los las una del con muy tengo estoy tiene hay brote y mi".split()),  # noqa: SIM905
+    "pt": frozenset("um uma os em na com estou tenho tô não nao meu minha surto".split()),  # noqa: SIM905
+}
+_WEIGHT_OF_A_TELLING_WORD = 8
 _FOREIGN_WORDS = frozenset(
     """
-    el la los las un una del al que con por para mi muy tengo estoy tiene hay casos brote y es de en
+    la un al que por para casos es de en da dos
     le les des du une et est je j'ai suis pas avec pour dans sur au mon ma mal cas il
     der die das und ich ist nicht habe hab mit ein eine auf bei von zu im mein meine wieder
-    um uma os da dos em na com estou tenho tô não nao meu minha surto
     di che non ho sono per ik het een niet van yang saya dan aku ang ako ng bir ve jag och nie się
     """.split()  # noqa: SIM905
-)
+).union(*_TELLING_WORDS.values())
 _NOT_PROSE = re.compile(r"(?:https?://|www\.|@)\S+")
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _CHARACTERS_READ = 600
@@ -68,17 +73,22 @@ def stated_language(tag: str | None) -> str | None:
 def identify_language(text: str) -> str:
     """An ISO 639-1 code. In doubt it is English, so that short English posts are not lost."""
     prose = _NOT_PROSE.sub(" ", text[:_CHARACTERS_READ]).replace("’", "'")
-    words = _WORD.findall(prose.lower())
+    written = _WORD.findall(prose)
+    words = [word.lower() for word in written]
     if sum(word in _ENGLISH_WORDS for word in words) * _WORDS_FOR_EACH_ENGLISH >= len(words):
         return "en"
-    letters = " ".join(words)
-    has_sign = not letters.isascii() or not _FOREIGN_WORDS.isdisjoint(words)
+    # English keeps the accents of names, as in Guillain-Barré.
+    accented = any(not word.isascii() and not word[0].isupper() for word in written)
+    has_sign = accented or not _FOREIGN_WORDS.isdisjoint(words)
     if not has_sign and len(words) < _WORDS_THAT_CAN_DECIDE_ALONE:
         return "en"
-    scores: dict[str, float] = dict(_identifier().rank(letters))
+    scores: dict[str, float] = dict(_identifier().rank(" ".join(words)))
     best = next(iter(scores))
+    if best in _TELLING_WORDS:
+        told = {code: len(telling.intersection(words)) for code, telling in _TELLING_WORDS.items()}
+        best = max(told, key=lambda code: scores[code] + _WEIGHT_OF_A_TELLING_WORD * told[code])
     margin = _MARGIN_WITH_A_SIGN if has_sign else _MARGIN_WITHOUT
-    return best if scores[best] - scores["en"] > margin else "en"
+    return best if max(scores.values()) - scores["en"] > margin else "en"
 
 
 @cache

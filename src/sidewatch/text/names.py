@@ -29,6 +29,7 @@ _ENTITY_TYPES: dict[Role | None, tuple[str, ...]] = {
     "condition": ("symptom",),
     "effect": ("symptom",),
 }
+_UNSPECIFIED = " (unspecified)"
 _MOST_WORDS_IN_A_PAIR = 24
 _PAIR_MARK = re.compile(r"→|->|[|+,/]")
 _LINKING_WORDS = ("and", "with", "on", "from", "after", "causes", "induced")
@@ -111,7 +112,8 @@ class Names:
         situation = self._situations.get(normal_form(phrase.removeprefix("situation:")))
         if situation and role != "drug":
             found.append(situation)
-        concepts = [self.vocabulary.lookup(phrase, kind) for kind in _ENTITY_TYPES[role]]
+        bare = phrase.removesuffix(_UNSPECIFIED)
+        concepts = [self.vocabulary.lookup(bare, kind) for kind in _ENTITY_TYPES[role]]
         if concept := self.vocabulary.current(phrase):
             concepts = [concept] if not role or (concept.type == "drug") == (role == "drug") else []
         for concept in filter(None, concepts):
@@ -149,7 +151,7 @@ class Names:
 def series_subject(kind: SeriesKind, concept: str, name: str) -> Subject:
     """A concept's series. The posts that say only "my SSRI" must not pass for the whole class."""
     return Subject(
-        kind, concept, f"{name} (unspecified)" if concept in _class_namesakes() else name
+        kind, concept, name + _UNSPECIFIED if concept in _class_namesakes() else name
     )
 
 

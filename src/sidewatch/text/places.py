@@ -36,7 +36,10 @@ _TITLES = frozenset({"mr", "mrs", "ms", "miss", "dr", "doctor", "prof", "aunt", 
 _FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
 _FIRST_FLAG_LETTER = 0x1F1E6
 _STATE_AFTER = re.compile(r", ?([A-Z]{2,3})\b")
+# Kenya and Liberia have them too, but their posts name the country.
+_AMERICAN_COUNTY = re.compile(r"\b(?:in|for|across|near) (?:[A-Z][a-z]+ ){1,2}County\b")
 _ALSO_WORDS = frozenset({"OK", "OR", "IN", "ME", "HI", "MD", "MS", "PA", "ID", "ON", "NB", "DE"})
+_FANCIFUL_HOMES = frozenset({"paradise", "eden", "hope", "liberty", "wonderland", "gotham", "zion"})
 _LOCATION_PARTS = re.compile(r"[,/|;·•]| - ")
 
 
@@ -55,7 +58,9 @@ def country_in_text(text: str, language: str = "en") -> str | None:
             votes[state] += 1 + located
         elif phrase.meaning.country and _means_the_place(text, words, phrase, language):
             votes[phrase.meaning.country] += 1 + located
-    return votes.most_common(1)[0][0] if votes else None
+    if votes:
+        return votes.most_common(1)[0][0]
+    return "US" if language == "en" and _AMERICAN_COUNTY.search(text) else None
 
 
 @lru_cache(maxsize=20_000)
@@ -82,6 +87,8 @@ def _places_in(part: str, may_be_code: bool) -> list[Place]:
     key = phrase_key(part)
     if (may_be_code or len(key) > len("USA")) and key != "georgia" and (code := country_code(part)):
         return [Place(code, Needs.NOTHING, True)]
+    if key in _FANCIFUL_HOMES:
+        return []
     gazetteer = load_gazetteer()
     for places in (gazetteer.places, *gazetteer.translations.values()):
         if key in places:
@@ -123,6 +130,8 @@ def _means_the_place(text: str, words: list[Word], phrase: Phrase[Place], langua
     return (
         located
         or _follows(words, phrase, _WEAK_PREPOSITIONS)
+        # In a headline every word has a capital, and few people have a country for a surname.
+        or country_code(written) is not None
         or not _ends_a_name(text, words, phrase)
     )
 
