@@ -97,6 +97,9 @@ def _towns_and_regions() -> Iterator[tuple[str, Place]]:
 
     vocabulary = load_vocabulary(Settings())
     words, people = get_english_words_set(["web2"]), set(_personal_names())
+    # Many diseases bear the name of a doctor who shares it with a town, as Hashimoto does.
+    conditions = (c for c in vocabulary.concepts if c.type in ("symptom", "disease"))
+    people.update(name.split()[0].removesuffix("s") for c in conditions for name in c.names)
     for name, rivals in candidates.items():
         weights: Counter[str] = Counter()
         for rival in rivals:
