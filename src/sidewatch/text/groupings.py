@@ -168,7 +168,9 @@ class Groupings:
 
     def _rule(self, definition: Definition, shipped: bool) -> Rule:
         def conditions(name: str) -> Set[str]:
-            return self.concepts_named(name, "group") or (set() if shipped else self._refuse(name, "group"))
+            return self.concepts_named(name, "group") or (
+                set() if shipped else self._refuse(name, "group")
+            )
 
         try:
             return parse_rule(definition.rule, conditions)

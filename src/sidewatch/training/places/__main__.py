@@ -73,6 +73,11 @@ def compile_gazetteer() -> Gazetteer:
         for name, place in places.items()
         if place.needs == Needs.NOTHING and len(name) > 2 * _SHORTEST_NAME
     }
+    places |= {
+        phrase_key(f"{nationality} {institution}"): Place(code, Needs.NOTHING)
+        for nationality, code in _listed("nationalities")
+        for institution in _split(_WRITTEN["institutions"])
+    }
     for needs in Needs:
         for name in map(phrase_key, _split(_WRITTEN["needs"].get(needs.name.lower(), ""))):
             places[name] = Place(places[name].country, needs, places[name].is_region)
