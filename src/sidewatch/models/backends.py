@@ -1,7 +1,7 @@
 """A back end maps token ids to each token's outputs, and knows nothing of what they mean."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -83,5 +83,9 @@ class OnnxBackend(Backend):
 
     def score(self, tokens: Integers, lengths: Integers) -> Floats:
         run = self._session.run
-        texts = np.split(tokens[None], lengths.cumsum()[:-1], axis=1)
-        return np.concatenate([run(["scores"], {"tokens": text})[0][0] for text in texts])
+        bounds = pairwise([0, *lengths.cumsum().tolist()])
+        texts = (tokens[None, start:end] for start, end in bounds)
+        scores: Floats = np.concatenate([run(["scores"], {"tokens": one})[0] for one in texts], 1)[
+            0
+        ]
+        return scores

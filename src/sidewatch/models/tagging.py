@@ -73,7 +73,9 @@ def best_tags(emissions: Floats, lengths: Integers, first: Floats, between: Floa
     best[firsts[: unfinished[0]]] += first
     for step, count in enumerate(unfinished[1:], 1):
         rows = firsts[:count] + step
-        best[rows] += (best[rows - 1].T[:, :, None] + between[:, None, :]).max(axis=0)
+        # With the texts along the last axis, numpy's inner loops are long.
+        before = np.ascontiguousarray(best[rows - 1].T)
+        best[rows] += (before[:, None, :] + between[:, :, None]).max(axis=0).T
 
     tags: Integers = best.argmax(axis=1)
     for step in range(len(unfinished) - 1, 0, -1):

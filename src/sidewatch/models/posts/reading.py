@@ -5,6 +5,7 @@ teach the other.
 """
 
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -146,5 +147,5 @@ class _TokensOfWords(dict[str, bytes]):
             self.clear()
         spaced = f" {word.lstrip()}" if word[0].isspace() else word
         tokens = self._tokenizer.encode(spaced, add_special_tokens=False).ids
-        self[word] = np.array(tokens, np.int32).tobytes() or self["?"]
+        self[word] = array("i", tokens).tobytes() or self["?"]
         return self[word]
