@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.simulated_series import SHAPES, SIZES, Simulation
+from benchmarks.simulated_series import COUNTRIES, SHAPES, SIZES, Simulation
 from sidewatch.buckets import hour_number, hour_start
 from sidewatch.cli.output import print_rows
 from sidewatch.settings import Settings
-from sidewatch.signals.clock import Clock
 from sidewatch.signals.detectors import METHODS, Method
 from sidewatch.signals.rule import Rule
+from sidewatch.signals.run import DetectorRun, Progress
 
 SEED = 2027
 _YEARS_BEFORE = 3 * 364 + 32  # Enough for Farrington's trend; this day is a Monday.
@@ -39,15 +39,27 @@ class Score(NamedTuple):
         return float(np.isfinite(self.hours).mean())
 
 
-def score_default(simulation: Simulation) -> Score:
-    clock = _judge(simulation, range(simulation.first_day, simulation.days))
+def score_default(simulation: Simulation, *, slices: bool = True) -> Score:
+    """An alert is an event's first signal, or an escalation. `slices` says whether theirs count."""
+    run = _judge(simulation, range(simulation.first_day, simulation.days))
+    changes = [change for change in run.changes if slices or not change.signal.country]
     alerts = [
-        (int(change.signal.concept), hour_number(change.at))
-        for change in clock.changes
-        if change.what in ("raised", "escalated")
+        (
+            int(c.signal.concept),
+            hour_number(c.at),
+            c.what == "escalated" or c.signal.event == c.signal.id,
+        )
+        for c in changes
+        if c.what in ("raised", "escalated")
     ]
-    series, hours = np.array(alerts).T
-    return _score(simulation, series, hours, np.ones(len(series), bool), _DAYS_TO_CATCH)
+    series, hours, fresh = np.array(alerts, int).reshape(-1, 3).T
+    return _score(simulation, series, hours, fresh > 0, _DAYS_TO_CATCH)
+
+
+def first_week_false_alerts(series: int, seed: int) -> float:
+    """In the seven days after the first, for a dataset that starts on each weekday in turn."""
+    weeks = (Simulation(series, 57 + n, 7, seed + n, starts_on=56 + n) for n in range(7))
+    return float(np.mean([score_default(week).false_alerts for week in weeks]))
 
 
 class Comparator:
@@ -113,10 +125,11 @@ def seconds_to_judge(series: int) -> float:
     return time.process_time() - started
 
 
-def _judge(simulation: Simulation, days: range | list[int]) -> Clock:
-    clock = Clock("simulated", simulation, Rule.of(Settings()))
-    clock.run(days, None, hour_start(simulation.days * 24))
-    return clock
+def _judge(simulation: Simulation, days: range | list[int]) -> DetectorRun:
+    run = DetectorRun("simulated", simulation, Rule.of(Settings()), Progress())
+    for day in days:
+        run.judge(day, None, hour_start(simulation.days * 24))
+    return run
 
 
 def _score(
@@ -181,6 +194,14 @@ def main() -> None:
     ):
         print_rows(table, "table", list(table[0]))
         print()
+    print(f"False alerts in the first week: {first_week_false_alerts(series, given.seed):.2f}")
+    sliced = Simulation(series // 2, 60, days, given.seed, by_country=True)
+    by_country, in_total = score_default(sliced), score_default(sliced, slices=False)
+    print(
+        f"With {len(COUNTRIES)} countries: {by_country.false_alerts:.2f} false alerts, slices not"
+        f" counted as series. Of outbreaks in the smallest, {by_country.caught:.1%} are caught,"
+        f" and {in_total.caught:.1%} show in the total."
+    )
     print(f"Judging a day of {many:,} series: {seconds_to_judge(many):.1f} CPU seconds")
 
 

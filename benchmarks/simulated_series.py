@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sidewatch.records import Subject
-from sidewatch.signals.history import Day, Hours, Posts
+from sidewatch.signals.history import ALL_POSTS, Break, Day, Hours
+from sidewatch.signals.posts import CountedPost, Posts
 
 SIZES = (3, 5, 8, 12)
 """An outbreak's peak, in standard deviations of an ordinary day."""
@@ -18,6 +19,8 @@ SHAPES = {
     "ramp": np.linspace(0.1, 1, 10).tolist(),
 }
 LAWS = {"negative binomial": 0.5, "Poisson": 0.1, "correlated log-normal": 0.2, "bunched": 0.2}
+COUNTRIES = {"US": 0.3, "GB": 0.08, "CA": 0.04, "MT": 0.02}
+"""Their shares of the posts. The rest have no country."""
 _HOURLY_DAYS_BEFORE = 3
 
 
@@ -32,43 +35,91 @@ class Outbreak(NamedTuple):
 class Simulation:
     """`counts` is by series and day. The days from `first_day` on also have outbreaks and hours.
 
-    Every post is a personal report by an author of its own.
+    Every post is a personal report by an author of its own, in a conversation of its own. With
+    `by_country`, each series also has a slice in each of `COUNTRIES`, and the outbreaks are of the
+    size of the smallest country's days and all in it. Nothing is observed before `starts_on`.
     """
 
-    def __init__(self, series: int, first_day: int, days: int, seed: int) -> None:
+    search_terms: frozenset[int] = frozenset()
+    archive_end = None
+
+    def __init__(
+        self,
+        series: int,
+        first_day: int,
+        days: int,
+        seed: int,
+        *,
+        by_country: bool = False,
+        starts_on: int = 0,
+    ) -> None:
         self.first_day, self.days = first_day, first_day + days
         self._random = random = np.random.default_rng(seed)
+        self._shares = list(COUNTRIES.values()) if by_country else []
         self.means = np.exp(random.uniform(np.log(0.05), np.log(100), series))
         self.laws = random.choice(list(LAWS), series, p=list(LAWS.values()))
         self.observed = self._coverage()
+        self.observed[:starts_on] = 0
         ordinary = self._ordinary_counts()
         self.outbreaks = self._outbreaks(days) if days > 14 else []
+        # The rows of all posts come first, and then each country's.
         self._hourly = self._by_hour(ordinary)
-        self.counts = ordinary * self.observed.min(axis=1)
-        self.counts[:, first_day - _HOURLY_DAYS_BEFORE :] = self._hourly.sum(axis=2).T
+        self._counts = self._sliced(ordinary * self.observed.min(axis=1))
+        self._counts[:, first_day - _HOURLY_DAYS_BEFORE :] = self._hourly.sum(axis=2).T
+        self.counts = self._counts[:series]
         self.day = lru_cache(64)(self._day)
         self.hours = lru_cache(5)(self._hours)
 
+    def breaks(self, days: range) -> list[Break]:
+        return []
+
+    def references(self, series: np.ndarray) -> np.ndarray:
+        return np.where(series > 0, -((series - 1) // len(self.means)), ALL_POSTS)
+
     def posts(self, series: int, start: int, end: int) -> Posts:
-        zero = (self.first_day - _HOURLY_DAYS_BEFORE) * 24
-        days, hours = np.divmod(np.arange(start - zero, end - zero), 24)
-        count = int(self._hourly[days, series, hours].sum())
-        keys = set(range(series << 32, (series << 32) + count))
-        return Posts(keys, count, count, 0, [1] * count)
+        """A slice's posts are the first of its series' in each hour, so the two share them."""
+        zero, whole = (self.first_day - _HOURLY_DAYS_BEFORE) * 24, (series - 1) % len(self.means)
+        rows = []
+        for hour in range(start, end):
+            if hour >= zero:
+                count = self._hourly[(hour - zero) // 24, series - 1, hour % 24]
+            else:
+                count = self._counts[series - 1, hour // 24] * (hour % 24 == 12)
+            for key in range(first := (whole << 40) + (hour << 20), first + int(count)):
+                rows.append(CountedPost(key, key, key, True, False, False, key, hour))
+        return Posts(rows)
+
+    def serious_authors(self, series: int, start: int, end: int) -> int:
+        return 0
 
     def subject(self, series: int) -> Subject:
-        return Subject("symptom", str(series), f"series {series}")
+        place, whole = divmod(series - 1, len(self.means))
+        return Subject("disease", str(whole), f"series {whole}", country=["", *COUNTRIES][place])
 
     def _day(self, number: int) -> Day:
-        [series] = self.counts[:, number].nonzero()
-        counts = self.counts[series, number]
-        return Day(series, np.tile(counts, (3, 1)), counts.sum(), self.observed[number].mean())
+        ids, counts, volume = self._with_volumes(self._counts[:, number])
+        [rows] = counts[-1].nonzero()
+        return Day(ids[rows], counts[:, rows], volume, self.observed[number].mean())
 
     def _hours(self, day: int) -> Hours:
-        counts = self._hourly[day - self.first_day + _HOURLY_DAYS_BEFORE].astype(int)
-        series, hour = counts.nonzero()
-        figures = np.tile(counts[series, hour], (3, 1))
-        return Hours(series, hour, figures, counts.sum(axis=0), self.observed[day])
+        by_hour = self._hourly[day - self.first_day + _HOURLY_DAYS_BEFORE].astype(int)
+        ids, counts, volume = self._with_volumes(by_hour)
+        rows, hour = counts[-1].nonzero()
+        return Hours(ids[rows], hour, counts[:, rows, hour], volume, self.observed[day], volume)
+
+    def _with_volumes(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The ids and counts of the series and of the countries' volumes; then all posts."""
+        totals = counts.reshape(-1, len(self.means), *counts.shape[1:]).sum(axis=1)
+        ids = np.concatenate([np.arange(len(counts)) + 1, -np.arange(1, len(totals))])
+        judged, posts = (np.concatenate([counts, totals[1:] * times]) for times in (0, 1))
+        return ids, np.stack([judged, judged, posts]), totals[0]
+
+    def _sliced(self, counts: np.ndarray) -> np.ndarray:
+        """With each country's rows after those given."""
+        if not self._shares:
+            return counts
+        split = self._random.multinomial(counts, [*self._shares, 1 - sum(self._shares)])
+        return np.concatenate([counts, *np.moveaxis(split, -1, 0)[:-1]])
 
     def _coverage(self) -> np.ndarray:
         """By day and hour. There is an outage of 3 hours to 4 days about every two months."""
@@ -93,7 +144,10 @@ class Simulation:
 
         dispersion = random.uniform(1.1, 2.5, column) + 0.02 * self.means[:, None]
         dispersion[self.laws == "Poisson"] = 1
-        self._deviations = np.sqrt(np.maximum(self.means * dispersion[:, 0], 1))
+        share = min(self._shares, default=1)
+        self._deviations = np.sqrt(
+            np.maximum(self.means * share * (1 + share * (dispersion[:, 0] - 1)), 1)
+        )
         counts = random.poisson(mean)
         for law, draw in (
             ("negative binomial", self._negative_binomial),
@@ -134,16 +188,20 @@ class Simulation:
         peak = random.normal(18, 3, (len(self.means), 1))
         rhythm = 1 + 0.7 * np.cos(2 * np.pi * (np.arange(24) - peak) / 24)
         bunched = self.laws == "bunched"
-        hourly = np.zeros((self.days - zero, len(self.means), 24), np.int16)
+        rows = len(self.means) * (1 + len(self._shares))
+        hourly = np.zeros((self.days - zero, rows, 24), np.int16)
         for day in range(zero, self.days):
             odds = rhythm.copy()
             evenness = 0.3 + self.means[bunched, None] / 24
             odds[bunched] *= random.gamma(evenness, size=odds[bunched].shape)
-            hourly[day - zero] = random.multinomial(ordinary[:, day], odds / odds.sum(1)[:, None])
+            posts = random.multinomial(ordinary[:, day], odds / odds.sum(1)[:, None])
+            hourly[day - zero] = self._sliced(posts)
         for series, first, last, size, shape in self.outbreaks:
             odds = rhythm[series]
             if shape == "two hours":
                 odds = np.roll(np.arange(24) < 2, random.integers(23))
             extra = np.outer(SHAPES[shape], odds / odds.sum()) * size * self._deviations[series]
-            hourly[first - zero : last + 1 - zero, series] += random.poisson(extra)
+            posts = random.poisson(extra)
+            for row in {series, series + rows - len(self.means)}:
+                hourly[first - zero : last + 1 - zero, row] += posts
         return hourly * self.observed[zero:, None].astype(np.int16)

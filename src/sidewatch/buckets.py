@@ -27,6 +27,11 @@ def hour_number(time: datetime) -> int:
     return int(time.timestamp() // 3600)
 
 
+def day_number(time: datetime) -> int:
+    """Whole days since 1970."""
+    return hour_number(time) // 24
+
+
 def hour_start(number: int) -> datetime:
     return _EPOCH + number * HOUR
 

@@ -67,7 +67,7 @@ def test_when_judging_fails_the_heartbeat_stops_and_delivery_goes_on(local, webh
     local.tick()
     last_good = local.now
     webhook.start()
-    monkeypatch.setattr(ticking, "detect", lambda *_: 1 / 0)
+    monkeypatch.setattr(ticking, "judge_live", lambda *_: 1 / 0)
 
     with pytest.raises(ZeroDivisionError):
         local.wait(5 * MINUTE)

@@ -9,15 +9,23 @@ from sidewatch.buckets import DAY, HOUR
 from sidewatch.pipeline.intake.ingest import ingest
 from sidewatch.pipeline.intake.mentions import mentions_in
 from sidewatch.pipeline.intake.screening import Screen
-from sidewatch.pipeline.judging.backtest import list_signals
-from sidewatch.pipeline.judging.detection import detect
+from sidewatch.pipeline.judging.backtest import read_findings
+from sidewatch.pipeline.judging.live import judge_live
 from sidewatch.pipeline.judging.rollup import roll_up
-from sidewatch.records import AnalysedPost, Analysis, Entity, Observation, Post, Relation
+from sidewatch.records import (
+    GROUPING_PREFIXES,
+    AnalysedPost,
+    Analysis,
+    Entity,
+    Observation,
+    Post,
+    Relation,
+)
 from sidewatch.settings import Settings
 from sidewatch.storage.counts.curves import read_curve, read_extent
 from sidewatch.storage.counts.scopes import declare_scopes
 from sidewatch.storage.counts.subjects import find_series
-from sidewatch.storage.db.datasets import find_dataset, lock_dataset
+from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -54,6 +62,19 @@ class Spotter:
         return analysed
 
 
+def names(findings):
+    """Of the signals of single drugs and effects. Their classes and groups follow them."""
+    return {signal.name for signal in findings.signals if _is_single(signal)}
+
+
+def raised(changes):
+    return {c.signal.name for c in changes if c.what == "raised" and _is_single(c.signal)}
+
+
+def _is_single(signal):
+    return not any(prefix in signal.concept for prefix in GROUPING_PREFIXES)
+
+
 def day(number, hour=0):
     return START + number * DAY + hour * HOUR
 
@@ -68,13 +89,14 @@ class Forum:
         self._random = random.Random(seed)
         self._numbers = count()
 
-    def write(self, text, posts, on, hours=24, *, author=None, copies=False):
+    def write(self, text, posts, on, hours=24, *, author=None, copies=False, **context):
         """Spread over the hours from the start of day `on`, each post by its own author."""
         for _ in range(posts):
             n = next(self._numbers)
             time = day(on) + self._random.random() * hours * HOUR
             words = text if copies else f"{text} {n}"
-            self.posts.append(Post(str(n), words, time.replace(microsecond=0), author or f"a{n}"))
+            time = time.replace(microsecond=0)
+            self.posts.append(Post(str(n), words, time, author or f"a{n}", **context))
 
     def chat(self, days, topics=USUAL, each=(0, 2)):
         for number in days:
@@ -88,7 +110,7 @@ class Forum:
     def replay(self, **how):
         self.ingest(self.posts, **how)
         self.posts = []
-        return list_signals(self.store, how.get("dataset", "replay"), self.settings)
+        return read_findings(self.store, how.get("dataset", "replay"), self.settings)
 
     def track(self, *drugs, since, source="x"):
         scope = {f"drug:{drug}": {drug} for drug in drugs}
@@ -112,8 +134,7 @@ class Forum:
 
     def detect(self, now, dataset="live"):
         roll_up(self.store, dataset)
-        with self.store.write() as connection:
-            return detect(connection, lock_dataset(connection, dataset), self.settings, now)
+        return judge_live(self.store, dataset, self.settings, now, now)
 
 
 @cache

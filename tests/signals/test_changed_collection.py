@@ -3,19 +3,15 @@
 import pytest
 from msgspec.structs import replace
 
-from sidewatch.pipeline.judging.backtest import backtest, list_signals
+from sidewatch.pipeline.judging.backtest import backtest, read_findings
 from sidewatch.records import Observation
-from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day
+from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day, raised
 
 DIZZINESS = "I get dizziness from sertraline"
 
 
-def raised(changes):
-    return {change.signal.name for change in changes if change.what == "raised"}
-
-
 def findings(forum):
-    return list_signals(forum.store, "live", forum.settings)
+    return read_findings(forum.store, "live", forum.settings)
 
 
 def test_a_newly_tracked_name_waits_for_a_baseline_and_is_then_judged(any_forum):
@@ -26,13 +22,13 @@ def test_a_newly_tracked_name_waits_for_a_baseline_and_is_then_judged(any_forum)
     forum.chat(range(13, 24), [NAUSEA], each=(14, 16))
     forum.write(NAUSEA, 80, on=22)
 
-    assert forum.follow(day(0), day(16)) == []
+    assert forum.follow(day(0), day(13, 12)) == []
     assert findings(forum).judging
-    assert "For the rest, the baseline has 2 of the 7" in findings(forum).note
+    assert "For the rest, the baseline has 12 of the 24" in findings(forum).note
 
-    assert forum.follow(day(16), day(22)) == []
+    assert forum.follow(day(13, 12), day(22)) == []
     assert findings(forum).note == ""
-    assert forum.band("live")[0].bucket == day(20)
+    assert forum.band("live")[0].bucket == day(14)
     assert raised(forum.follow(day(22), day(24))) == {NAUSEA_PAIR, "semaglutide", "nausea"}
     assert findings(forum).signals == backtest(forum.store, "live", forum.settings).signals
 
@@ -71,7 +67,7 @@ def test_the_day_of_an_upgrade_is_not_judged_though_a_late_post_predates_it(foru
     forum.ingest([*forum.posts, seen], "live", live=True, analyser="v2")
 
     assert raised(forum.detect(day(12, 21))) == set()
-    assert "another model" in findings(forum).note
+    assert "The model changed" in findings(forum).note
 
 
 def test_weeks_after_a_source_is_lost_a_steady_series_is_expected_to_stay_so(forum):

@@ -11,8 +11,8 @@ from sidewatch.cli.signals import _DETECTORS
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging.disproportionality import pair_table
 from sidewatch.signals.detectors import METHODS
+from sidewatch.storage.counts.subjects import statistics_about
 from sidewatch.storage.db.datasets import find_dataset
-from sidewatch.storage.signals.pairs import read_pair_statistics
 from tests.signals.forum import NAUSEA, NAUSEA_PAIR
 
 
@@ -35,13 +35,13 @@ def lines(result):
 
 
 def pair_id(run):
-    [signal] = lines(run("signals", "--kind", "pair", "--format", "jsonl"))
-    return signal["id"]
+    found = lines(run("signals", "--kind", "pair", "--format", "jsonl"))
+    return next(signal["id"] for signal in found if signal["name"] == NAUSEA_PAIR)
 
 
 def test_signals_prints_every_episode_as_json_and_one_row_for_the_event(run):
     found = lines(run("signals", "--format", "jsonl"))
-    assert sorted(signal["kind"] for signal in found) == ["drug", "pair", "symptom"]
+    assert {signal["kind"] for signal in found} == {"drug", "pair", "symptom", "class"}
     assert {(s["start"], s["end"], s["observed"], s["driver"]) for s in found} == {
         ("2026-03-16T00:00:00Z", "2026-03-17T00:00:00Z", 21, "reports")
     }
@@ -128,10 +128,11 @@ def test_pairs_count_each_author_once_and_are_stored(any_forum):
     forum.write("I get headache from sertraline", 7, on=1)
     forum.replay()
 
-    table = pair_table(forum.store, None)
+    table = pair_table(forum.store, None, forum.settings)
 
     [pair] = [pair for pair in table if pair.name == NAUSEA_PAIR]
     assert (pair.n, pair.n_drug, pair.n_effect, pair.n_total) == (7, 10, 9, 20)
     assert (pair.expected, pair.prr) == (4.5, 3.5)
     with forum.store.read() as connection:
-        assert read_pair_statistics(connection, find_dataset(connection, None)) == table
+        stored = statistics_about(connection, find_dataset(connection, None), (), 100)
+    assert set(table) <= set(stored)

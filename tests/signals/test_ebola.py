@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from sidewatch.agents.local.replay import replay
-from sidewatch.pipeline.judging.backtest import list_signals
+from sidewatch.pipeline.judging.backtest import read_findings
 from sidewatch.streams.dumps import ReadOptions
 
 
@@ -14,7 +14,7 @@ def test_ebola_is_raised_as_news_in_july_and_again_when_it_reaches_dallas(forum,
     )
     replay(forum.settings, [shared / "corpora" / "health_news_tweets"], options=options, workers=1)
 
-    signals = list_signals(forum.store, None, forum.settings).signals
+    signals = read_findings(forum.store, None, forum.settings).signals
 
     ebola = [signal for signal in signals if signal.concept == "disease:ebola"]
     days = [f"{turn.at:%m-%d}" for s in ebola for turn in s.history if turn.what != "closed"]

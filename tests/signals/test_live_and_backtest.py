@@ -9,10 +9,10 @@ from sidewatch.buckets import DAY, HOUR
 from sidewatch.desk.triage import triage
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging import backtest as backtests
-from sidewatch.pipeline.judging.backtest import backtest, list_signals
+from sidewatch.pipeline.judging.backtest import backtest, read_findings
 from sidewatch.records import Deletion
 from sidewatch.storage.signals.triage import read_trail
-from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day
+from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day, names, raised
 
 MINUTE = HOUR / 60
 
@@ -42,7 +42,7 @@ def test_following_live_gives_the_backtests_signals(any_forum):
         changes += forum.follow(day(0, hour), day(0, hour + 8))
         assert forum.detect(day(0, hour + 8) + MINUTE) == []
 
-    live = list_signals(forum.store, "live", forum.settings).signals
+    live = read_findings(forum.store, "live", forum.settings).signals
 
     assert live == backtest(forum.store, "live", forum.settings).signals
     turns = [c.what for c in changes if c.signal.name == NAUSEA_PAIR and c.what != "updated"]
@@ -56,7 +56,7 @@ def test_a_backtest_never_looks_ahead(forum):
     cut = whole[0].raised_at
     forum.ingest([post for post in posts if post.created_at < cut], "cut")
 
-    early = list_signals(forum.store, "cut", forum.settings).signals
+    early = read_findings(forum.store, "cut", forum.settings).signals
 
     assert [(s.name, s.history[0]) for s in early] == [
         (s.name, s.history[0]) for s in whole if s.raised_at <= cut
@@ -71,9 +71,9 @@ def test_the_order_of_arrival_changes_nothing(forum, any_forum):
         piecemeal = any_forum.replay(dataset="other")
     forum.ingest(forum.posts, "other")
 
-    assert list_signals(forum.store, "other", forum.settings) == piecemeal
+    assert read_findings(forum.store, "other", forum.settings) == piecemeal
     assert forum.band("other") == any_forum.band("other")
-    assert len(piecemeal.signals) == 4
+    assert len(names(piecemeal)) == 4
 
 
 def test_a_live_rise_is_raised_in_the_hour_in_progress_and_only_once(forum):
@@ -111,15 +111,14 @@ def test_replayed_history_is_a_baseline_and_pages_nobody(forum):
     forum.write("measles outbreak confirmed", 25, on=20, hours=12)
     assert forum.replay(dataset="live").signals
     forum.write(NAUSEA, 20, on=21)
-    raised = {c.signal.name for c in forum.follow(day(21), day(22)) if c.what == "raised"}
-    assert raised == {NAUSEA_PAIR, "semaglutide", "nausea"}
+    assert raised(forum.follow(day(21), day(22))) == {NAUSEA_PAIR, "semaglutide", "nausea"}
 
 
 def test_the_stored_band_is_what_the_day_was_judged_against(any_forum):
     plant(any_forum)
     [signal] = [s for s in any_forum.replay().signals if s.name == "nausea"]
     days = {one.bucket: one for one in any_forum.band()}
-    assert min(days) >= day(7)
+    assert min(days) >= day(1)
     peak = days[signal.window_end - DAY]
     assert (peak.reports_expected, peak.reports_limit) == (signal.expected, signal.limit)
 
@@ -128,19 +127,19 @@ def test_an_unchanged_dataset_is_not_judged_again(forum, monkeypatch):
     plant(forum)
     first = forum.replay()
     monkeypatch.delattr(backtests, "judge")
-    assert list_signals(forum.store, None, forum.settings) == first
+    assert read_findings(forum.store, None, forum.settings) == first
 
 
 @pytest.mark.parametrize("detector", ["ears-c1", "ears-c2", "ears-c3", "epitweetr"])
 def test_a_trial_leaves_signals_and_triage_alone(forum, detector):
     plant(forum)
     dismiss(forum, pair_in(forum.replay()))
-    before = list_signals(forum.store, None, forum.settings)
+    before = read_findings(forum.store, None, forum.settings)
 
     trial = backtest(forum.store, None, replace(forum.settings, detector=detector))
 
     assert (trial.signals[0].detector, trial.signals[0].raised_at) == (detector, day(15))
-    assert list_signals(forum.store, None, forum.settings) == before
+    assert read_findings(forum.store, None, forum.settings) == before
     assert pair_in(before).triage == "dismissed"
 
 

@@ -3,13 +3,9 @@
 import pytest
 
 from sidewatch.records import Repost
-from tests.signals.forum import NAUSEA, NAUSEA_PAIR, USUAL, day
+from tests.signals.forum import NAUSEA, NAUSEA_PAIR, USUAL, day, names
 
 CAMPAIGN = "I took sertraline and now have insomnia and everybody needs to hear about this today"
-
-
-def names(findings):
-    return {signal.name for signal in findings.signals}
 
 
 def pair_signal(findings):
@@ -150,23 +146,25 @@ def test_a_dataset_without_one_medical_post_is_quiet(forum):
 
 
 def test_a_short_history_is_not_judged_and_says_so(forum):
-    forum.chat(range(5), each=(1, 2))
-    forum.write(NAUSEA, 30, on=4)
+    forum.write(NAUSEA, 30, on=0, hours=20)
+    forum.write(NAUSEA, 300, on=0.75, hours=2)
     findings = forum.replay()
     assert (findings.signals, findings.judging) == ([], False)
-    assert findings.note.startswith("Cannot judge yet: the baseline has 4 of the 7")
+    assert findings.note.startswith(
+        "Cannot judge yet: the baseline has 15 of the 24 observed hours"
+    )
 
 
 def test_a_new_analyser_starts_a_new_baseline_and_says_so(forum):
     forum.chat(range(20), each=(1, 2))
     forum.replay()
-    forum.chat(range(20, 24), [NAUSEA], each=(20, 25))
+    forum.chat(range(20, 21), [NAUSEA], each=(20, 25))
 
     findings = forum.replay(analyser="v2")
     assert (findings.signals, findings.judging) == ([], False)
-    assert "another model" in findings.note
+    assert "The model changed" in findings.note
 
-    forum.chat(range(24, 32), [NAUSEA], each=(20, 25))
+    forum.chat(range(21, 32), [NAUSEA], each=(20, 25))
     findings = forum.replay(analyser="v2")
     assert (findings.signals, findings.judging) == ([], True)
     assert "analyser changed" in findings.note

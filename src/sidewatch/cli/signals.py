@@ -13,11 +13,18 @@ from sidewatch.cli import options
 from sidewatch.cli.output import print_rows, say
 
 if TYPE_CHECKING:
+    from sidewatch.pipeline.judging.backtest import Findings
     from sidewatch.records import Signal
+    from sidewatch.storage.db.store import Store
 
 _DETECTORS = ("default", "ears-c1", "ears-c2", "ears-c3", "epitweetr", "farrington", "noufaily")
 _STATUSES = ("new", "under-review", "validated", "dismissed")
-_TABLE = ("id", "name", "raised", "observed", "expected", "limit", "serious", "driver", "state")
+_TABLE = (
+    *("id", "name", "raised", "window", "observed", "expected", "limit"),
+    *("conversations", "serious", "known", "driver", "state"),
+)
+_BUSY_TABLE = ("name", "noticed_at", "posts", "authors", "reports", "serious")
+_NAMES_SHOWN = 3
 _PAIR_TABLE = ("name", "n", "expected", "prr", "ror", "ic025", "ic", "eb05", "ebgm", "known")
 
 _signal_id = click.argument("signal_id", metavar="ID")
@@ -51,9 +58,11 @@ _trial = options.together(
 @options.output_format
 @options.period
 @options.kind
+@options.country
 @click.option("--driver", type=click.Choice(["reports", "news"]))
 @click.option("--status", type=click.Choice(_STATUSES), help="Only those triaged so.")
 @click.option("--open", "open_only", is_flag=True, help="Only those that have not closed.")
+@click.option("--busy", is_flag=True, help="List the busy conversations, which are no signals.")
 @_trial
 def signals(
     db: str | None,
@@ -62,47 +71,88 @@ def signals(
     since: datetime | None,
     until: datetime | None,
     kind: str | None,
+    country: str | None,
     driver: str | None,
     status: str | None,
     open_only: bool,
+    busy: bool,
     **trial: Any,
 ) -> None:
-    """List the rises above the expected level, and when each was raised.
+    """List the rises above the expected level, the most pressing first.
 
     On a replayed dataset this is a backtest. --detector and the options after it try other
     settings on the same counts, and store nothing.
     """
-    from msgspec.structs import asdict
-
-    from sidewatch.pipeline.judging.backtest import backtest, list_signals
-    from sidewatch.records import Signal
+    from sidewatch.pipeline.judging.backtest import backtest, read_findings
+    from sidewatch.records import BusyConversation
     from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
+    from sidewatch.text.countries import find_country
 
     settings = Settings.load(db=db, **trial)
     trying = any(value is not None for value in trial.values())
+    code = find_country(country) if country else None
     with Store(settings.db, create=False) as store:
-        findings = (backtest if trying else list_signals)(store, dataset, settings, since, until)
-    found = [
-        signal
-        for signal in findings.signals
-        if kind in (None, signal.kind)
-        and driver in (None, signal.driver)
-        and status in (None, signal.triage.replace(" ", "-"))
-        and not (open_only and signal.closed_at)
-    ]
-    if output_format == "table":
-        print_events(found)
-    else:
-        columns = [name for name in Signal.__struct_fields__ if name != "history"]
-        rows = (asdict(signal) | {"reason": signal.reason} for signal in found)
-        print_rows(rows, output_format, [*columns, "reason"])
-    if findings.judging and not found:
-        say("No signals.")
+        if trying:
+            findings = backtest(store, dataset, settings, since, until)
+        else:
+            findings = read_findings(store, dataset, settings, since, until, datetime.now(UTC))
+        found = [
+            signal
+            for signal in findings.signals
+            if kind in (None, signal.kind)
+            and code in (None, signal.country)
+            and driver in (None, signal.driver)
+            and status in (None, signal.triage.replace(" ", "-"))
+            and not (open_only and signal.closed_at)
+        ]
+        if busy:
+            columns = (
+                _BUSY_TABLE if output_format == "table" else BusyConversation.__struct_fields__
+            )
+            print_rows(findings.conversations, output_format, columns)
+        elif output_format == "table":
+            print_events(found)
+        else:
+            _print_signals(store, dataset, found, output_format)
+    if findings.judging and not (findings.conversations if busy else found):
+        say("No busy conversations." if busy else "No signals.")
+    if not busy and findings.conversations:
+        say(f"Busy conversations, which `--busy` lists: {len(findings.conversations):,}.")
     if findings.note:
         say(findings.note)
+    if findings.collected_by:
+        say(f"{_collection(findings)} If not, correct it with `sidewatch collected-by`.")
     if trying and found:
         say("This was a trial: the stored signals and their triage are as they were.")
+
+
+@click.command("collected-by")
+@click.argument("drugs", metavar="[DRUG]...", nargs=-1)
+@click.option("--none", "no_drug", is_flag=True, help="It was not collected by drug name.")
+@click.option("--guess", is_flag=True, help="Work the drugs out from the posts again.")
+@options.db
+@options.dataset
+@options.vocabulary
+def collected_by(
+    drugs: tuple[str, ...], no_drug: bool, guess: bool, dataset: str | None, **given: Any
+) -> None:
+    """Show or correct the drug names that a dump was searched by.
+
+    More posts about such a drug are no signal, and its effects are judged against its own posts.
+    """
+    from sidewatch.desk.search_terms import set_collected_by
+    from sidewatch.pipeline.judging.backtest import read_findings
+    from sidewatch.settings import Settings
+    from sidewatch.storage.db.store import Store
+
+    if bool(drugs) + no_drug + guess > 1:
+        raise click.UsageError("Give drugs, --none or --guess, and not two of them.")
+    settings = Settings.load(**given)
+    with Store(settings.db, create=False) as store:
+        if drugs or no_drug or guess:
+            set_collected_by(store, dataset, settings, None if guess else drugs)
+        click.echo(_collection(read_findings(store, dataset, settings)))
 
 
 @click.command()
@@ -178,9 +228,12 @@ def export(signal_id: str, output: Path | None, output_format: str | None, db: s
 @options.dataset
 @options.output_format
 @options.period
-@click.option("--drug", metavar="NAME", help="Only this drug, under any of its names.")
+@click.option("--drug", metavar="NAME", help="Only this drug or class, under any of its names.")
+@click.option("--effect", metavar="NAME", help="Only this effect, or group of effects.")
+@click.option("--classes", is_flag=True, help="Rank classes of drugs in place of single ones.")
 @click.option("--min-reports", type=click.IntRange(min=1), default=3, show_default=True)
-@click.option("--known-effects", metavar="CSV", help="Mark the pairs listed as `drug,effect`.")
+@options.known_effects
+@options.groups
 @options.vocabulary
 def disproportionality(
     dataset: str | None,
@@ -188,6 +241,8 @@ def disproportionality(
     since: datetime | None,
     until: datetime | None,
     drug: str | None,
+    effect: str | None,
+    classes: bool,
     min_reports: int,
     **given: Any,
 ) -> None:
@@ -197,22 +252,29 @@ def disproportionality(
     from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
     from sidewatch.storage.signals.pairs import PairStatistics
-    from sidewatch.text.vocabulary import load_vocabulary
+    from sidewatch.text.names import load_names
 
     settings = Settings.load(**given)
-    concept = load_vocabulary(settings).find(drug, "drug").id if drug else None
+    drug = drug and load_names(settings).find(drug, "drug").concept
+    effect = effect and load_names(settings).find(effect, "effect").concept
     known = read_known_effects(settings)
     with Store(settings.db, create=False) as store:
-        table = pair_table(store, dataset, known, since, until)
-    pairs = [pair for pair in table if pair.n >= min_reports and concept in (None, pair.drug)]
+        table = pair_table(store, dataset, settings, since, until, grouped=True)
+    pairs = [
+        pair
+        for pair in table
+        if pair.n >= min_reports
+        and (pair.drug == drug if drug else pair.drug.startswith("class:") == classes)
+        and (pair.effect == effect if effect else not pair.effect.startswith("group:"))
+    ]
     columns = _PAIR_TABLE if output_format == "table" else PairStatistics.__struct_fields__
     print_rows(pairs, output_format, columns)
     if known and (names := known.unknown_names):
         say(f"The vocabulary lacks {len(names):,} of the list's names: {', '.join(names[:5])}")
     if not pairs:
         say(f"No pair has {min_reports} or more reports.")
-    elif len({pair.drug for pair in table}) == 1:
-        say("All reports are of one drug, so there is nothing to compare it with.")
+    elif all(pair.n_drug == pair.n_total for pair in pairs):
+        say("All reports are of one drug or class, so there is nothing to compare it with.")
     else:
         say("Exploratory: this compares what people post, and is no evidence of cause or risk.")
 
@@ -221,20 +283,68 @@ def print_events(found: Sequence["Signal"]) -> None:
     print_rows(_one_row_per_event(found), "table", _TABLE)
 
 
+def _print_signals(
+    store: "Store", name: str | None, found: Sequence["Signal"], output_format: str
+) -> None:
+    from msgspec.structs import asdict
+
+    from sidewatch.desk.phrases import telling_phrases
+    from sidewatch.records import Signal
+    from sidewatch.storage.db.datasets import find_dataset
+
+    with store.read() as connection:
+        dataset = find_dataset(connection, name)
+        phrases = [telling_phrases(connection, dataset, signal) for signal in found]
+    rows = (
+        asdict(signal)
+        | {name: getattr(signal, name) for name in ("reason", "window", "priority")}
+        | {"phrases": "; ".join(its) if output_format == "csv" else its}
+        for signal, its in zip(found, phrases, strict=True)
+    )
+    # The newer columns come last, so that a program that counts columns is not thrown.
+    newer = ("country", "conversations", "known", "window", "priority", "phrases")
+    columns = [name for name in Signal.__struct_fields__ if name not in ("history", *newer)]
+    print_rows(rows, output_format, [*columns, "reason", *newer])
+
+
+def _collection(findings: "Findings") -> str:
+    if not findings.collected_by:
+        return "The posts are not taken to have been collected by drug name."
+    names = ", ".join(findings.collected_by)
+    return f"The posts are taken to have been collected by these names: {names}."
+
+
 def _one_row_per_event(found: Sequence["Signal"]) -> Iterator[dict[str, Any]]:
     from more_itertools import map_reduce
 
     from sidewatch.records import prominence
 
-    for members in map_reduce(found, lambda signal: signal.event).values():
+    def rank(members: Sequence["Signal"]) -> tuple[int, datetime]:
+        return max(s.priority for s in members), max(s.escalated_at or s.raised_at for s in members)
+
+    events = map_reduce(found, lambda signal: signal.event).values()
+    for members in sorted(events, key=rank, reverse=True):
         lead, *others = sorted(members, key=prominence)
-        more = [s.name for s in others if s.concept not in (lead.drug, lead.effect)]
+        hours = (lead.window_end - lead.window_start) // timedelta(hours=1)
         yield {column: getattr(lead, column, None) for column in _TABLE} | {
-            "name": f"{lead.name} (with {', '.join(more)})" if more else lead.name,
+            "name": _event_name(lead, others),
             "raised": members[0].raised_at,
+            "window": f"{hours} h" if hours <= 24 else f"{hours // 24} days",
             "limit": round(lead.limit),
             "state": _state(lead),
         }
+
+
+def _event_name(lead: "Signal", others: Sequence["Signal"]) -> str:
+    from sidewatch.text.countries import country_name
+
+    countries = dict.fromkeys(country_name(s.country) for s in (lead, *others) if s.country)
+    name = f"{lead.name} in {', '.join(countries)}" if countries else lead.name
+    told = (lead.concept, lead.drug, lead.effect)
+    more = list(dict.fromkeys(s.name for s in others if s.concept not in told))
+    if len(more) > _NAMES_SHOWN:
+        more[_NAMES_SHOWN - 1 :] = [f"{len(more) - _NAMES_SHOWN + 1} more"]
+    return f"{name} (with {', '.join(more)})" if more else name
 
 
 def _state(signal: "Signal") -> str:
@@ -248,4 +358,4 @@ def _state(signal: "Signal") -> str:
     return ", ".join(part for part in parts if part)
 
 
-COMMANDS = [signals, triage, export, disproportionality]
+COMMANDS = [signals, collected_by, triage, export, disproportionality]

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from sidewatch.buckets import DAY, floor
+from sidewatch.desk.phrases import telling_phrases
 from sidewatch.files.saving import saving
 from sidewatch.files.spreadsheets import write_csv as write_rows
 from sidewatch.records import Signal
@@ -21,12 +22,14 @@ from sidewatch.storage.signals.episodes import find_signal, series_ids
 from sidewatch.storage.signals.triage import Decision, read_trail
 
 CAVEAT = "A social-media signal is a lead for review, not evidence of cause."
+SIMULATED = "These posts are simulated, and say nothing about any real drug or disease."
 _DAYS_BEFORE = 28
 
 _COLUMNS = (
     *("signal", "record", "time", "dataset", "kind", "name", "start", "end", "driver", "measure"),
     *("observed", "expected", "limit", "posts", "authors", "reports", "serious", "coverage"),
     *("status", "who", "why", "report", "adr", "voice", "text", "link"),
+    *("country", "conversations", "known", "phrases"),
 )
 
 
@@ -34,22 +37,29 @@ class CaseFile(Struct, frozen=True):
     dataset: str
     signal: Signal
     reason: str
+    phrases: list[str]
     days: list[dict[str, Any]]
     """The series' counts and band on each observed day, from four weeks before the signal."""
     trail: list[Decision]
     evidence: list[Evidence]
     """The posts whose text is still kept, oldest first."""
-    caveat: str = CAVEAT
+    caveat: str
 
 
 def case_file(connection: Connection, signal_id: str) -> CaseFile:
     dataset, signal = find_signal(connection, signal_id)
     since = min(signal.start, signal.window_start)
     until = max(signal.end, signal.window_end)
-    evidence = read_evidence(connection, dataset, signal.concept, since, until, limit=None)
+    evidence = read_evidence(
+        connection, dataset, signal.concept, since, until, limit=None, country=signal.country
+    )
     days = list(_days(connection, dataset, signal))
     trail = read_trail(connection, signal.id)
-    return CaseFile(dataset.name, signal, signal.reason, days, trail, evidence[::-1])
+    phrases = telling_phrases(connection, dataset, signal)
+    caveat = f"{SIMULATED} {CAVEAT}" if dataset.simulated else CAVEAT
+    return CaseFile(
+        dataset.name, signal, signal.reason, phrases, days, trail, evidence[::-1], caveat
+    )
 
 
 def save_case(case: CaseFile, path: Path, file_format: str | None = None) -> None:
@@ -91,7 +101,10 @@ def _days(connection: Connection, dataset: Dataset, signal: Signal) -> Iterator[
 def _records(case: CaseFile) -> Iterator[dict[str, Any]]:
     signal = case.signal
     summary = {"record": "signal", "time": signal.raised_at, "dataset": case.dataset}
-    yield asdict(signal) | summary | {"status": signal.triage, "why": f"{case.reason} {CAVEAT}"}
+    summary["phrases"] = "; ".join(case.phrases)
+    yield (
+        asdict(signal) | summary | {"status": signal.triage, "why": f"{case.reason} {case.caveat}"}
+    )
     for milestone in signal.history:
         yield asdict(milestone) | {"record": milestone.what, "time": milestone.at}
     for decision in case.trail:

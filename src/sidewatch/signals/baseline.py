@@ -9,7 +9,7 @@ from msgspec import Struct
 from sidewatch.signals.history import Floats, Mask
 
 _HALF_LIFE_DAYS = 28
-_UNSEEN_POSTS = 0.5  # Jeffreys' prior: a series without posts is rare, not impossible.
+UNSEEN_POSTS = 0.5  # Jeffreys' prior: a series without posts is rare, not impossible.
 
 # What is assumed of a series until its own days say otherwise. Posts come in bunches, as a story
 # goes round, more than personal reports do.
@@ -37,6 +37,14 @@ class Baseline(Struct, frozen=True):
     """The correlation between one day's surprise and the next."""
     days: Floats
     """How many equally weighted days the fit is worth."""
+    trimmed: Floats
+    """The counts by day, with outbreaks capped."""
+    weight: Floats
+    """What each of those days counted for."""
+
+    @property
+    def usual_day(self) -> Floats:
+        return self.rate * self.usual_exposure.mean(axis=-1, keepdims=True)
 
 
 def fit_baseline(counts: Floats, exposure: Floats, usable: Mask) -> Baseline:
@@ -47,7 +55,7 @@ def fit_baseline(counts: Floats, exposure: Floats, usable: Mask) -> Baseline:
     weight = trust * recency
 
     posts, exposed = _by_weekday(weight * counts), _by_weekday(weight * exposure)
-    rate = (_total(posts) + _UNSEEN_POSTS) / _total(exposed)
+    rate = (_total(posts) + UNSEEN_POSTS) / _total(exposed)
     weekday = _weekday_factors(posts, rate * exposed, _prior_dispersion(rate))
     mean = rate * np.tile(weekday, len(usable) // 7) * exposure
 
@@ -70,6 +78,8 @@ def fit_baseline(counts: Floats, exposure: Floats, usable: Mask) -> Baseline:
         dispersion=np.maximum(dispersion, _PRIOR_BUNCHING),
         persistence=np.maximum(persistence, _PRIOR_PERSISTENCE),
         days=_total(weight) ** 2 / _total(weight**2),
+        trimmed=counts,
+        weight=weight,
     )
 
 

@@ -16,8 +16,9 @@ from sidewatch.signals.farrington import (
     NOUFAILY,
     farrington,
 )
-from sidewatch.signals.history import JUDGED, Floats, View
+from sidewatch.signals.history import JUDGED, Floats
 from sidewatch.signals.rule import Rule
+from sidewatch.signals.table import SeriesTable
 from sidewatch.signals.verdicts import CannotJudge, Check, Detector, Verdict
 
 _LEAST_OBSERVED = 0.75
@@ -65,13 +66,13 @@ class Comparator(Struct, frozen=True):
     def days(self) -> int:
         return 28 if self.period == 1 else (ANNIVERSARIES[-1] + HALF_WINDOW + 1) * 7 - 1
 
-    def judge(self, view: View, hours: range) -> Verdict | CannotJudge:
-        observed = (view.observed * view.comparable).reshape(-1, self.period).mean(axis=1)
+    def judge(self, table: SeriesTable, hours: range) -> Verdict | CannotJudge:
+        observed = (table.daily.observed * table.comparable).reshape(-1, self.period).mean(axis=1)
         usable = observed[:-1] >= _LEAST_OBSERVED
-        if usable.sum() < self.method.needs:
-            days, needed = int(usable.sum()) * self.period, self.method.needs * self.period
-            return CannotJudge(days, needed, view.analyser_changed)
-        counts = view.daily[JUDGED].reshape(-1, len(observed), self.period).sum(axis=2)
+        if usable.sum() < self.method.needs or not table.comparable[-1]:
+            hours = self.period * 24
+            return CannotJudge(int(usable.sum()) * hours, self.method.needs * hours)
+        counts = table.daily.counts[JUDGED].reshape(-1, len(observed), self.period).sum(axis=2)
         if self.period == 1:
             past = counts[:, :-1][:, usable]
         else:  # Weeks must keep their place in the year.
@@ -80,10 +81,10 @@ class Comparator(Struct, frozen=True):
         limit = np.maximum(limit, self.rule.min_authors - 1)
         counted, expected, limit = (a.reshape(2, -1) for a in (counts[:, -1], expected, limit))
 
-        end = (view.today + 1) * 24
+        end = (table.today + 1) * 24
         alarms = [
             Check(
-                int(view.series[row]),
+                int(table.series[row]),
                 end - self.period * 24,
                 end,
                 *(figures[:, row].tolist() for figures in (counted, expected, limit)),

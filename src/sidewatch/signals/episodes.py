@@ -1,17 +1,21 @@
 """Turn a detector's alarms into signals: one for each rise, which may escalate and then closes."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from sidewatch.buckets import hour_start
-from sidewatch.records import Milestone, Signal, SignalChange, Subject
-from sidewatch.signals.history import REPORTS, History
-from sidewatch.signals.rises import Rise, confirm, height, onset_day, recount
+from sidewatch.buckets import hour_number, hour_start
+from sidewatch.records import BusyConversation, Milestone, Signal, SignalChange
+from sidewatch.signals.conversations import busy_conversation, merged
+from sidewatch.signals.events import events_behind
+from sidewatch.signals.history import REPORTS, TEXTS, History
+from sidewatch.signals.posts import Posts
+from sidewatch.signals.rises import Rise, confirm, height, onset_day, without_new_search_terms
 from sidewatch.signals.rule import Rule
 from sidewatch.signals.verdicts import Check
 
@@ -22,6 +26,7 @@ _SETTLING_HOURS = 24
 _JUMP_WHILE_SETTLING = 10
 _DAYS_REMEMBERED = 7
 _EVENT_HOURS = 48
+_LONGEST_WINDOW_HOURS = 28 * 24
 
 
 class Episode(Struct):
@@ -39,43 +44,63 @@ class Episode(Struct):
     concluded_until: int = 0
 
 
+class Memory(Struct):
+    """All that judging carries from one hour to the next."""
+
+    open: dict[int, Episode] = {}
+    """By series."""
+    ended: dict[int, int] = {}
+    """By series, the hour at which a lately closed signal's rise ended."""
+    busy: dict[str, BusyConversation] = {}
+
+    def forget_before(self, hour: int) -> None:
+        """What no window that ends at this hour reaches back to."""
+        oldest = hour - _LONGEST_WINDOW_HOURS
+        self.ended = {series: end for series, end in self.ended.items() if end > oldest}
+        self.busy = {id: c for id, c in self.busy.items() if hour_number(c.ended_at) > oldest}
+
+
 class Episodes:
     """Feed it alarms in time order. Feeding it the same hour again repeats nothing."""
 
     def __init__(
-        self, dataset: str, history: History, rule: Rule, period: int, ongoing: Iterable[Episode]
+        self, dataset: str, history: History, rule: Rule, period: int, memory: Memory
     ) -> None:
-        self.open = {episode.series: episode for episode in ongoing}
+        self.conversations: dict[str, BusyConversation] = {}
+        """The busy conversations that are new or have changed."""
+        self._memory = memory
+        self._open = memory.open
         self._dataset = dataset
         self._history = history
         self._rule = rule
         self._period = period
 
-    def hear(self, alarms: Sequence[Check], now: datetime) -> Iterator[SignalChange]:
-        """Take the alarms of one hour."""
+    def take_alarms(self, alarms: Sequence[Check], now: datetime) -> Iterator[SignalChange]:
+        """Those of one hour."""
         for alarm in sorted(alarms, key=self._precedence):
-            if episode := self.open.get(alarm.series):
+            if episode := self._open.get(alarm.series):
                 yield from self._follow(episode, alarm, now)
+            elif alarm.start < self._memory.ended.get(alarm.series, 0):
+                continue  # The window still holds a rise that has had its signal.
             elif rise := self._confirm(alarm):
-                yield self._raise(rise, now)
+                yield from self._raise(rise, now)
+            elif not alarm.is_slow:
+                self._note_conversation(alarm, now)
 
     def review(self, period: Check, now: datetime) -> Iterator[SignalChange]:
         """Bring an open signal up to date with the period so far."""
-        episode = self.open[period.series]
+        episode = self._open[period.series]
         before = episode.signal
         if self._is_elevated(period):
             rise = self._confirm(period)
-            peak = _figures(rise) if rise and len(rise.posts.keys) >= before.posts else {}
-            # Serious harm counts on any day of the rise, and a later peak does not undo it.
-            serious = self._history.posts(period.series, period.start, period.end).serious
-            moved = {"end": max(before.end, now), "serious": max(before.serious, serious)}
-            episode.signal = replace(before, **peak | moved)
+            peak = _figures(rise) if rise and rise.posts.figures.posts >= before.posts else {}
+            self._update(episode, period.end, end=max(before.end, now), **peak)
         if episode.signal != before:
             yield SignalChange("updated", now, episode.signal)
 
     def conclude(self, period: Check, alarms: Sequence[Check]) -> Iterator[SignalChange]:
         """Count a whole, observed period towards closing. `alarms` are those of its last hour."""
-        episode = self.open[period.series]
+        episode, now = self._open[period.series], hour_start(period.end)
         if period.end <= episode.concluded_until:
             return
         episode.concluded_until = period.end
@@ -84,37 +109,59 @@ class Episodes:
         if len(recent) == _DAYS_REMEMBERED and period.end > episode.told_at + _SETTLING_HOURS:
             episode.level = min(episode.level, max(*recent, 1))
 
+        own = [alarm for alarm in alarms if alarm.series == period.series]
+        if episode.signal.end < now and self._still_creeps(episode.signal, period, own):
+            self._update(episode, period.end, end=now)
+            yield SignalChange("updated", now, episode.signal)
         quiet = episode.signal.end <= hour_start(period.start)
         episode.quiet_days = episode.quiet_days + self._period if quiet else 0
         # A window that is still above its limit would raise the same rise again at once.
-        still_high = (self._confirm(alarm) for alarm in alarms if alarm.series == period.series)
+        still_high = (self._confirm(alarm) for alarm in own if not alarm.is_slow)
         if episode.quiet_days >= _QUIET_DAYS_TO_CLOSE and not any(still_high):
-            del self.open[period.series]
-            now = hour_start(period.end)
+            del self._open[period.series]
+            self._memory.ended[period.series] = hour_number(episode.signal.end)
             yield _turn(episode, "closed", now, closed_at=now)
 
-    def _raise(self, rise: Rise, now: datetime) -> SignalChange:
-        series = rise.check.series
-        subject = self._history.subject(series)
+    def _raise(self, rise: Rise, now: datetime) -> Iterator[SignalChange]:
+        check = rise.check
+        subject = self._history.subject(check.series)
+        fresh = [
+            (episode.series, episode.signal)
+            for episode in self._open.values()
+            if check.end <= episode.told_at + _EVENT_HOURS
+            or check.start < episode.told_at
+            or self._history.subject(episode.series).concept == subject.concept
+        ]
+        events = events_behind(rise, subject, fresh, self._history)
+        of_a_pair = any(signal.drug and signal.event in events for _, signal in fresh)
+        if not of_a_pair and self._comes_of_collecting(rise):
+            return
         start = hour_start(onset_day(rise, self._history) * 24)
-        name = f"{self._dataset}\n{subject.concept}\n{start:%Y-%m-%d}"
+        name = f"{self._dataset}\n{subject.concept}{subject.country}\n{start:%Y-%m-%d}"
         signal_id = hashlib.sha256(name.encode()).hexdigest()[:12]
         signal = Signal(
             id=signal_id,
-            event=self._event_behind(rise, subject) or signal_id,
+            event=events[0] if events else signal_id,
             start=start,
             end=now,
             raised_at=now,
             detector=self._rule.detector,
-            **asdict(subject),
+            serious=0,
+            **asdict(subject) | {"country": subject.country or None},
             **_figures(rise),
         )
-        self.open[series] = Episode(signal, series, rise.check.end, rise.height, rise.height)
-        return _turn(self.open[series], "raised", now)
+        for other in self._open.values():
+            if other.signal.event in events[1:]:
+                other.signal = replace(other.signal, event=signal.event)
+                yield SignalChange("updated", now, other.signal)
+        episode = Episode(signal, check.series, check.end, rise.height, rise.height)
+        self._open[check.series] = episode
+        self._update(episode, check.end)
+        yield _turn(episode, "raised", now)
 
     def _follow(self, episode: Episode, alarm: Check, now: datetime) -> Iterator[SignalChange]:
         # A longer window stands higher above its limit even when nothing has changed.
-        if alarm.end - alarm.start > self._period * 24:
+        if alarm.days > self._period:
             return
         settling = alarm.end < episode.told_at + _SETTLING_HOURS
         jump = _JUMP_WHILE_SETTLING * episode.told_height if settling else _JUMP * episode.level
@@ -125,28 +172,34 @@ class Episodes:
         if rise and (rise.height >= jump or (only_news and rise.measure == "reports")):
             episode.told_at, episode.told_height = alarm.end, rise.height
             episode.level = max(episode.level, rise.height)
-            figures = _figures(rise) | {"serious": max(rise.posts.serious, episode.signal.serious)}
-            yield _turn(episode, "escalated", now, escalated_at=now, end=now, **figures)
+            self._update(episode, alarm.end, escalated_at=now, end=now, **_figures(rise))
+            yield _turn(episode, "escalated", now)
         elif settling:
             episode.level = max(episode.level, at_most)
 
-    def _event_behind(self, rise: Rise, subject: Subject) -> str | None:
-        """The event of a fresh signal whose posts are largely the ones behind this rise too."""
-        check = rise.check
-        others = sorted(self.open.values(), key=_seniority)
-        if subject.kind == "pair":
-            # A drug shares posts with every pair that it is in, however unlike the pairs are.
-            named = {other.signal.event for other in others if other.signal.kind == "pair"}
-            others = [o for o in others if o.signal.kind == "pair" or o.signal.event not in named]
-        for other in others:
-            signal = other.signal
-            if signal.driver == rise.driver and check.end <= other.told_at + _EVENT_HOURS:
-                theirs = self._history.posts(other.series, check.start, check.end)
-                shared = len(rise.posts.keys & theirs.keys)
-                excess, their_excess = (r.observed - r.expected for r in (rise, signal))
-                if shared >= max(excess / 2, their_excess / 4):
-                    return signal.event
-        return None
+    def _update(self, episode: Episode, until: int, **fields: Any) -> None:
+        """With the serious harm of the whole episode, up to the hour `until`."""
+        signal = replace(episode.signal, **fields)
+        serious = self._history.serious_authors(episode.series, hour_number(signal.start), until)
+        episode.signal = replace(signal, serious=serious)
+
+    def _note_conversation(self, alarm: Check, now: datetime) -> None:
+        subject, posts = self._history.subject(alarm.series), self._posts(alarm)
+        if subject.country or not confirm(alarm, posts, self._rule.min_authors, conversations=1):
+            return
+        found = busy_conversation(self._dataset, subject, posts, now)
+        if found.authors >= self._rule.min_authors:
+            known = self._memory.busy.get(found.id)
+            if (found := merged(known or found, found)) != known:
+                self._memory.busy[found.id] = self.conversations[found.id] = found
+
+    def _comes_of_collecting(self, rise: Rise) -> bool:
+        """Whether more of a search term explains it. If so, it only ever joins a pair's event."""
+        series, terms = rise.check.series, self._history.search_terms
+        if not terms or self._history.references(np.array([series]))[0] in terms:
+            return False
+        rest = without_new_search_terms(rise, self._history)
+        return series in terms or not self._confirm(rise.check, rest)
 
     def _is_elevated(self, period: Check) -> bool:
         """Half way to the limit is enough to go on, so that a signal does not flicker."""
@@ -155,20 +208,27 @@ class Episodes:
         def passes(counts: Sequence[float]) -> bool:
             return any(count > mark for count, mark in zip(counts, halfway, strict=True))
 
-        authors = (self._rule.min_authors + 1) // 2
-        return passes(period.counted) and passes(recount(period, self._history, authors)[1])
+        needed = ((n + 1) // 2 for n in (self._rule.min_authors, self._rule.min_conversations))
+        return passes(period.counted) and passes(self._posts(period).evidence(*needed))
 
-    def _confirm(self, check: Check) -> Rise | None:
-        return confirm(check, self._history, self._rule.min_authors)
+    def _still_creeps(self, signal: Signal, period: Check, alarms: Sequence[Check]) -> bool:
+        """A slow rise goes on through any day well above the expected, while its window is high."""
+        slow = (signal.window_end - signal.window_start).days > max(self._period, 3)
+        above = period.counted[TEXTS] >= self._rule.min_ratio * period.expected[TEXTS]
+        return slow and above and any(self._confirm(alarm) for alarm in alarms)
 
-    def _precedence(self, alarm: Check) -> tuple[bool, str, int]:
-        """Pairs say the most, so they lead an event. Series ids vary with the order of arrival."""
+    def _confirm(self, check: Check, posts: Posts | None = None) -> Rise | None:
+        rule = self._rule
+        return confirm(check, posts or self._posts(check), rule.min_authors, rule.min_conversations)
+
+    def _posts(self, check: Check) -> Posts:
+        return self._history.posts(check.series, check.start, check.end)
+
+    def _precedence(self, alarm: Check) -> tuple[bool, bool, bool, str, str, int]:
+        """The most specific series begins an event. Series ids vary with the order of arrival."""
         subject = self._history.subject(alarm.series)
-        return subject.kind != "pair", subject.concept, abs(alarm.end - alarm.start - 24)
-
-
-def _seniority(episode: Episode) -> tuple[bool, datetime, str]:
-    return episode.signal.kind != "pair", episode.signal.raised_at, episode.signal.id
+        order = not subject.drug, alarm.series in self._history.search_terms, subject.is_grouped
+        return *order, subject.concept, subject.country, abs(alarm.end - alarm.start - 24)
 
 
 def _turn(
@@ -181,6 +241,7 @@ def _turn(
 
 
 def _figures(rise: Rise) -> dict[str, Any]:
+    figures = rise.posts.figures
     return {
         "driver": rise.driver,
         "measure": rise.measure,
@@ -189,9 +250,8 @@ def _figures(rise: Rise) -> dict[str, Any]:
         "observed": rise.observed,
         "expected": round(rise.expected, 2),
         "limit": round(rise.limit, 2),
-        "posts": len(rise.posts.keys),
-        "authors": rise.posts.authors,
-        "conversations": rise.posts.authors,
-        "reports": rise.posts.reports,
-        "serious": rise.posts.serious,
+        "posts": figures.posts,
+        "authors": figures.authors,
+        "reports": figures.reports,
+        "conversations": figures.conversations,
     }

@@ -7,7 +7,8 @@ import numpy as np
 
 from sidewatch.signals.baseline import Baseline
 from sidewatch.signals.exposure import Offset
-from sidewatch.signals.history import JUDGED, POSTS, RECENT_DAYS, Floats, Integers, View
+from sidewatch.signals.history import JUDGED, RECENT_DAYS, Floats, Integers
+from sidewatch.signals.table import Periods, SeriesTable
 
 _SHORT_HOURS = 3
 _WINDOW_HOURS = (_SHORT_HOURS, 24, 72)
@@ -15,21 +16,25 @@ _WINDOW_HOURS = (_SHORT_HOURS, 24, 72)
 _BUSY_HOURS_SHARE = 0.2
 _POSTS_TO_SHOW_CALM = 100
 _LEAST_SHORT_DISPERSION = 1.5
+_DAYS_TO_KNOW_A_WEEK = 8
+_UNSEEN_WEEKDAY_SWING = 0.4
 _MIDNIGHT = (RECENT_DAYS - 1) * 24
 
 
 class Forecast:
     """For each width of window ending at each of `hours`, and lastly for today so far."""
 
-    def __init__(self, view: View, hours: range, offset: Offset, baseline: Baseline) -> None:
+    def __init__(
+        self, table: SeriesTable, hours: range, offset: Offset, baseline: Baseline
+    ) -> None:
         ends = _MIDNIGHT + np.repeat(hours, len(_WINDOW_HOURS))
         widths = np.tile(_WINDOW_HOURS, len(hours))
         start, end = np.append(ends - widths, _MIDNIGHT), np.append(ends, ends[-1])
-        self.start, self.end = (view.today * 24 - _MIDNIGHT + hour for hour in (start, end))
+        self.start, self.end = (table.today * 24 - _MIDNIGHT + hour for hour in (start, end))
         self._days = np.append(widths / 24, 1)
         self._baseline = baseline
 
-        counts, volume, observed = view.hourly()
+        counts, volume, observed = table.hourly()
         so_far = np.cumsum(counts, axis=-1, out=counts)
         counted = so_far[..., end - 1] - so_far[..., start - 1]
         self.counted = counted[JUDGED]
@@ -37,8 +42,8 @@ class Forecast:
 
         hour = np.arange(len(volume))
         inside = (start[:, np.newaxis] <= hour) & (hour < end[:, np.newaxis])
-        days_observed = (inside * observed).sum(axis=1) / 24
-        exposure = offset.exposure(counted[POSTS], (inside * volume).sum(axis=1), days_observed)
+        in_windows = ((inside * by_hour).sum(axis=1) for by_hour in (volume, observed))
+        exposure = offset.exposure(Periods(counted, *in_windows))
         # A window that crosses midnight takes after the weekday that most of its posts fell on.
         by_day = (inside * (volume + 1e-3)).reshape(len(inside), RECENT_DAYS, 24).sum(axis=2)
         by_day /= by_day.sum(axis=1, keepdims=True)
@@ -49,13 +54,12 @@ class Forecast:
         short = self._days < 1
         usual[..., short] *= _usual_share(so_far[JUDGED], end[short]) / self._days[short]
         # A rise needs more posts than usual, and not merely fewer about other things.
-        self.expected: Floats = np.maximum(by_volume, usual)
+        self.expected: Floats = np.maximum(by_volume, usual * table.live_share)
 
     def dispersion(self, measure: Integers, row: Integers, window: Integers) -> Floats:
         """The variance over the mean of these cells, with the baseline's own error allowed for."""
         baseline, its = self._baseline, (measure, row, 0)
-        usual_day = baseline.rate[its] * baseline.usual_exposure.mean(axis=-1)[measure, row]
-        in_usual_days = self.expected[measure, row, window] / usual_day
+        in_usual_days = self.expected[measure, row, window] / baseline.usual_day[its]
         days = np.maximum(self._days[window], 1)
 
         daily = 1 + (baseline.dispersion[its] - 1) * np.maximum(in_usual_days / days, 1)
@@ -66,7 +70,10 @@ class Forecast:
         )
         uncertain_spread = 1 + baseline.days[its] ** -0.5
         uncertain_level = 1 + in_usual_days / baseline.days[its]
-        return np.asarray(daily * for_width * uncertain_spread * uncertain_level)
+        # Until a whole week is in, today may be a busier weekday than any that was seen.
+        unseen = np.maximum(1 - baseline.days[its] / _DAYS_TO_KNOW_A_WEEK, 0)
+        unseen_swing = unseen * _UNSEEN_WEEKDAY_SWING**2 * self.expected[measure, row, window]
+        return np.asarray(daily * for_width * uncertain_spread * uncertain_level + unseen_swing)
 
 
 def _blend(by_weekday: Floats, by_day: Floats) -> Floats:

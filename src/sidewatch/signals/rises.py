@@ -1,14 +1,17 @@
 """Confirm an alarm against the posts behind it, and say what drives the rise."""
 
+import numpy as np
 from msgspec import Struct
 
 from sidewatch.records import Driver, Measure
-from sidewatch.signals.history import REPORTS, TEXTS, History, Posts
+from sidewatch.signals.history import POSTS, REPORTS, TEXTS, History
+from sidewatch.signals.posts import Posts
 from sidewatch.signals.verdicts import ByMeasure, Check
 
 # Less than a half, because the model misses some personal reports.
 _PERSONAL_SHARE = 1 / 3
 _ONSET_SHARE = 1 / 4
+_TERM_BASELINE_DAYS = range(4, 29)
 
 
 class Rise(Struct, frozen=True):
@@ -21,23 +24,18 @@ class Rise(Struct, frozen=True):
     limit: float
     height: float
 
-
-def recount(check: Check, history: History, min_authors: int) -> tuple[Posts, tuple[int, int]]:
-    """The window's posts, and what they count for in each measure."""
-    posts = history.posts(check.series, check.start, check.end)
-    if posts.authors < min_authors:
-        return posts, (0, 0)
-    # Nobody counts for more than the least active of the authors that a signal needs.
-    cap = sorted(posts.texts_by_author)[-min_authors]
-    return posts, (posts.reports, sum(min(texts, cap) for texts in posts.texts_by_author))
+    @property
+    def excess(self) -> float:
+        return self.observed - self.expected
 
 
-def confirm(check: Check, history: History, min_authors: int) -> Rise | None:
-    posts, counts = recount(check, history, min_authors)
+def confirm(check: Check, posts: Posts, authors: int, conversations: int) -> Rise | None:
+    """The rise, if there is one when that many independent authors and conversations are needed."""
+    counts = posts.evidence(authors, conversations)
     above = [count > limit for count, limit in zip(counts, check.limit, strict=True)]
     if not any(above):
         return None
-    extra_authors = posts.authors * (1 - check.expected[TEXTS] / counts[TEXTS])
+    extra_authors = posts.figures.authors * (1 - check.expected[TEXTS] / max(counts[TEXTS], 1))
     extra_reports = counts[REPORTS] - check.expected[REPORTS]
     personal = not above[TEXTS] or extra_reports >= _PERSONAL_SHARE * extra_authors
     shown = REPORTS if personal and above[REPORTS] else TEXTS
@@ -58,16 +56,37 @@ def height(counts: ByMeasure, check: Check) -> float:
     return max(count / (limit + 1) for count, limit in zip(counts, check.limit, strict=True))
 
 
+def without_new_search_terms(rise: Rise, history: History) -> Posts:
+    """A rise's posts, less those that name a drug that the dump has only begun to collect.
+
+    Such a drug has had more posts in this window than in the baseline, so nothing says yet what
+    else its posts usually speak of.
+    """
+    check, posts = rise.check, rise.posts
+    today = (check.end - 1) // 24
+    days = [history.day(today - ago) for ago in _TERM_BASELINE_DAYS]
+    days = [day for ago, day in zip(_TERM_BASELINE_DAYS, days, strict=True) if ago >= check.days]
+    for term in history.search_terms:
+        theirs = history.posts(term, check.start, check.end)
+        if theirs.figures.posts > sum(day.counts[POSTS, day.series == term].sum() for day in days):
+            posts = posts.without(theirs)
+    return posts
+
+
 def onset_day(rise: Rise, history: History) -> int:
-    """The first day of the window that holds a fair part of its excess."""
+    """The day of the window on which the rise began."""
     check = rise.check
-    last = (check.end - 1) // 24
-    for day in range(check.start // 24, last):
-        start, end = max(day * 24, check.start), (day + 1) * 24
-        posts = history.posts(check.series, start, end)
-        count = posts.reports if rise.measure == "reports" else len(posts.keys)
-        total = rise.observed if rise.measure == "reports" else len(rise.posts.keys)
-        share = (end - start) / (check.end - check.start)
-        if count > 2 and count - share * rise.expected >= _ONSET_SHARE * (total - rise.expected):
-            return day
-    return last
+    first, last = check.start // 24, (check.end - 1) // 24
+    edges = np.clip(np.arange(first, last + 2) * 24, check.start, check.end)
+    parts = (
+        history.posts(check.series, *map(int, edges[at : at + 2])) for at in range(last - first)
+    )
+    field = "reports" if rise.measure == "reports" else "posts"
+    counts = np.array([getattr(part.figures, field) for part in parts])
+    total, shares = getattr(rise.posts.figures, field), np.diff(edges)[:-1] / np.ptp(edges)
+    if check.is_slow:
+        # Page's estimate: the last low of the sum of counts above half way to the new level.
+        climb = np.cumsum([0, *(counts - shares * (total + rise.expected) / 2)])
+        return first + int(climb.argmin())
+    fair_part = counts - shares * rise.expected >= _ONSET_SHARE * (total - rise.expected)
+    return first + int(np.append((counts > 2) & fair_part, True).argmax())

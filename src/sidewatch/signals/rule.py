@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from sidewatch.settings import Settings
 
+_SEVERAL_CONVERSATIONS = 4
+
 
 class Rule(Struct, frozen=True):
     detector: str
@@ -14,6 +16,10 @@ class Rule(Struct, frozen=True):
     alpha: float | None
     """The chance of a false alarm that one test may take. None is the detector's own default."""
     false_discovery_rate: float
+
+    @property
+    def min_conversations(self) -> int:
+        return min(self.min_authors, _SEVERAL_CONVERSATIONS)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:

@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 from msgspec import Struct
 
-from sidewatch.signals.history import Floats, View
+from sidewatch.signals.history import Floats
+from sidewatch.signals.table import SeriesTable
 
 ByMeasure = Sequence[float]
 """A figure for reports, then one for posts."""
@@ -24,31 +25,41 @@ class Check(Struct, frozen=True, gc=False):
     counted: ByMeasure
     expected: ByMeasure
     limit: ByMeasure
+    is_slow: bool = False
+    """Whether it is a cumulative test over weeks."""
+
+    @property
+    def days(self) -> float:
+        return (self.end - self.start) / 24
+
+
+_RESTARTS = {
+    "model": " The model changed, and days that another one analysed are left out."
+    " `sidewatch rescore` brings back those whose text is kept.",
+    "vocabulary": " The vocabulary changed, so these names were not collected alike before.",
+    "groups": " Stored posts are still being sorted into changed classes, groups or countries.",
+    "scope": " It starts again when a source is added or its watch list changes.",
+}
 
 
 class CannotJudge(Struct, frozen=True):
-    """The baseline is too short."""
+    """The baseline is too short. It is counted in observed hours."""
 
-    days: int
-    days_needed: int
-    analyser_changed: bool
-    scope_changed: bool = False
+    hours: int
+    hours_needed: int
+    changed: frozenset[str] = frozenset()
+    """The causes of the breaks that cut it short."""
 
     @property
     def reason(self) -> str:
-        reason = f"the baseline has {self.days} of the {self.days_needed} observed days it needs."
-        if self.scope_changed:
-            reason += " It starts again when a source is added or its watch list changes."
-        if self.analyser_changed:
-            reason += (
-                " Days analysed by another model or vocabulary are left out;"
-                " `sidewatch rescore` brings back those whose text is kept."
-            )
-        return reason
+        unit, hours = ("hours", 1) if self.hours_needed <= 24 else ("days", 24)
+        has = f"{self.hours // hours} of the {self.hours_needed // hours} observed {unit}"
+        restarts = (words for cause, words in _RESTARTS.items() if cause in self.changed)
+        return f"the baseline has {has} it needs.{''.join(restarts)}"
 
 
 class Verdict(Struct, frozen=True):
-    """The arrays are by measure and row of the view, for the period that ends with today."""
+    """The arrays are by measure and row of the table, for the period that ends with today."""
 
     alarms: list[Check]
     counted: Floats
@@ -75,5 +86,5 @@ class Detector(Protocol):
     def hourly(self) -> bool:
         """Whether it judges within the day. If not, it is called only as a period ends."""
 
-    def judge(self, view: View, hours: range) -> Verdict | CannotJudge:
+    def judge(self, table: SeriesTable, hours: range) -> Verdict | CannotJudge:
         """Judge as the clock ends each of these hours of today, 1 to 24, blind to later ones."""

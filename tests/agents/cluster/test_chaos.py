@@ -9,7 +9,7 @@ from sqlalchemy import select, text
 from sidewatch.agents.cluster.dead_letters import read_dead_letters, waiting
 from sidewatch.agents.local.replay import replay
 from sidewatch.alerts.subscribing import add_subscription
-from sidewatch.pipeline.judging.backtest import list_signals
+from sidewatch.pipeline.judging.backtest import read_findings
 from sidewatch.settings import Settings
 from sidewatch.storage.alerts import outbox
 from sidewatch.storage.counts.reading import Selection, read_counts
@@ -29,7 +29,7 @@ MALFORMED = [b"", b"\xff\x00", b'{"format": 1, "batch": {"dataset": 7}}', b'{"fo
 
 
 def findings(store, settings):
-    signals = list_signals(store, "replay", settings).signals
+    signals = read_findings(store, "replay", settings).signals
     with store.read() as connection:
         dataset = find_dataset(connection, "replay")
         found = {"signals": signals, "posts": set(connection.scalars(select(schema.posts.c.key)))}

@@ -53,8 +53,10 @@ class PostModel:
         self._important = {concept.id for concept in vocabulary.concepts if concept.important}
         self._linker = Linker(vocabulary, device=device)
         self._posts_at_once = _POSTS_AT_ONCE[device]
-        parts = digest, cleaning.VERSION, DECODER_VERSION, vocabulary.version, self._linker.version
+        parts = digest, cleaning.VERSION, DECODER_VERSION, self._linker.version
+        # The vocabulary's is kept apart, so that a new name restarts only its own baseline.
         self.version = hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+        self.version += f"/{vocabulary.version}"
         self.version += ON_GPU if device == "cuda" else ""
 
     def analyze(self, texts: Sequence[str], about: Sequence[str | None] = ()) -> list[Analysis]:

@@ -5,47 +5,69 @@ from datetime import datetime
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from sidewatch.pipeline.judging.disproportionality import measure_pairs
-from sidewatch.pipeline.judging.judge import Judgement, as_json, judge, keep_bands, replace_signals
+from sidewatch.pipeline.intake.regroup import regroup_for_reading
+from sidewatch.pipeline.judging.disproportionality import keep_pairs, pairs_if_due
+from sidewatch.pipeline.judging.judge import (
+    Judgement,
+    Start,
+    as_json,
+    decode_progress,
+    judge,
+    marked,
+    search_terms_of,
+)
+from sidewatch.pipeline.judging.keeping import keep_bands, replace_signals
 from sidewatch.pipeline.judging.rollup import roll_up
-from sidewatch.records import Signal
+from sidewatch.pipeline.known_effects import known_effects_version, read_known_effects
+from sidewatch.records import BusyConversation, Signal
 from sidewatch.settings import Settings
 from sidewatch.signals.rule import Rule
-from sidewatch.storage.db.datasets import Dataset, find_dataset, lock_dataset
+from sidewatch.storage.counts.subjects import names_of
+from sidewatch.storage.db.datasets import Dataset, find_dataset
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.signals.detection import (
-    Detection,
-    clear_bands,
-    read_detection,
-    save_detection,
-)
-from sidewatch.storage.signals.episodes import read_signals
-from sidewatch.storage.signals.pairs import replace_pair_statistics
-from sidewatch.text.known_effects import known_effects_version, read_known_effects
+from sidewatch.storage.signals import checkpoints, conversations
+from sidewatch.storage.signals.detection import Detection, read_detection, save_detection
+from sidewatch.storage.signals.episodes import lock_signals, read_signals
+from sidewatch.storage.signals.history import days_changed_since
+from sidewatch.storage.signals.search_terms import stated_search_terms
+from sidewatch.storage.signals.status import judging_status
+from sidewatch.text.known_effects import KnownEffects
 
 
 class Findings(Struct, frozen=True):
     signals: list[Signal]
+    conversations: list[BusyConversation]
     judging: bool
     """False if the latest period could not be judged, so that silence means nothing."""
     note: str
+    collected_by: list[str]
+    """The names of the drugs that the dataset is taken to have been collected by."""
 
 
-def list_signals(
+def read_findings(
     store: Store,
     name: str | None,
     settings: Settings,
     since: datetime | None = None,
     until: datetime | None = None,
+    now: datetime | None = None,
 ) -> Findings:
     """The dataset's own signals, with their triage, that overlap the period."""
     refresh(store, name, settings)
     with store.read() as connection:
         dataset = find_dataset(connection, name)
-        signals = read_signals(connection, dataset, since=since, until=until)
-        if last := read_detection(connection, dataset):
-            return Findings(signals, last.judging, last.note)
-    return Findings(signals, False, "Not judged yet: `watch` or `worker` judges a live dataset.")
+        status, last = judging_status(connection, dataset, now), read_detection(connection, dataset)
+        terms = last.search_terms.split() if last else []
+        return Findings(
+            read_signals(connection, dataset, since=since, until=until),
+            conversations.list_busy_conversations(connection, dataset, since, until),
+            status.judging,
+            status.note,
+            sorted(names_of(connection, dataset, terms).values()),
+        )
+
+
+list_signals = read_findings
 
 
 def backtest(
@@ -56,67 +78,96 @@ def backtest(
     until: datetime | None = None,
 ) -> Findings:
     """Try a detector and its settings on any dataset. Nothing is stored."""
-    dataset = _rolled_up(store, name)
+
+    def overlaps(start: datetime, end: datetime) -> bool:
+        return (not since or end > since) and (not until or start < until)
+
+    name = _counted(store, name, settings)
     with store.read() as connection:
-        judgement = judge(
-            connection, dataset, Rule.of(settings), known=read_known_effects(settings)
-        )
-    overlapping = [
-        signal
-        for signal in judgement.signals
-        if (not since or signal.end > since) and (not until or signal.start < until)
-    ]
-    return Findings(overlapping, bool(judgement.judging), judgement.note)
+        dataset = find_dataset(connection, name)
+        terms = search_terms_of(connection, dataset)
+        judgement = judge(connection, dataset, settings, terms, read_known_effects(settings))
+        names = sorted(names_of(connection, dataset, terms).values())
+    signals = [signal for signal in judgement.signals if overlaps(signal.start, signal.end)]
+    busy = [one for one in judgement.conversations[::-1] if overlaps(one.started_at, one.ended_at)]
+    cause, note = judgement.status()
+    return Findings(signals, busy, cause is None, note, names)
 
 
 def refresh(store: Store, name: str | None, settings: Settings) -> None:
     """Bring a replayed dataset's stored signals, bands and pair statistics up to date.
 
-    It only reads if they are, and leaves a live dataset to `detect`.
+    It judges again from the first day that changed, and only reads if none did. A live dataset is
+    left to `judge_live`.
     """
-    name = _rolled_up(store, name).name
-    rule = as_json([Rule.of(settings), known_effects_version(settings)])
-    # The work is done before the lock is taken, so that it holds up no writer.
+    name = _counted(store, name, settings)
     with store.read() as connection:
         dataset = find_dataset(connection, name)
         last = read_detection(connection, dataset)
-        if dataset.live or (last and (last.revision, last.rule) == (dataset.revision, rule)):
+        stated = stated_search_terms(connection, dataset)
+        rule = as_json([Rule.of(settings), known_effects_version(settings), stated])
+        unchanged = last and (last.revision, last.rule) == (dataset.revision, rule)
+        if dataset.live or unchanged or store.read_only:
             return
-        pairs = measure_pairs(connection, dataset, read_known_effects(settings))
-        judgement = judge(
-            connection, dataset, Rule.of(settings), known=read_known_effects(settings)
-        )
+        terms, known = search_terms_of(connection, dataset), read_known_effects(settings)
+        alike = last if last and (last.rule, last.search_terms.split()) == (rule, terms) else None
+        start = _resumption(connection, dataset, alike) if alike else None
+        judgement = judge(connection, dataset, settings, terms, known, start=start)
+        pairs = pairs_if_due(connection, dataset, settings, known, alike)
+    cause, note = judgement.status()
+    detection = Detection(
+        revision=dataset.revision,
+        live=False,
+        rule=rule,
+        search_terms=" ".join(terms),
+        judged_until=judgement.until,
+        judging=cause is None,
+        cause=cause,
+        note=note,
+        progress="{}",
+        pairs_of_posts=pairs.posts if pairs else last.pairs_of_posts if last else 0,
+    )
     with store.write() as connection:
-        if lock_dataset(connection, name).live or _overtaken(connection, dataset):
-            return
-        keep_whole(connection, dataset, judgement)
-        replace_pair_statistics(connection, dataset, pairs)
-        detection = Detection(
-            revision=dataset.revision,
-            live=False,
-            rule=rule,
-            judged_until=judgement.until,
-            judging=bool(judgement.judging),
-            note=judgement.note,
-            episodes="[]",
-        )
-        save_detection(connection, dataset, detection)
+        lock_signals(connection, dataset)
+        overtaken = read_detection(connection, dataset) != last
+        if not overtaken and not find_dataset(connection, name).live:
+            keep_from(connection, dataset, judgement, start, known)
+            keep_pairs(connection, dataset, pairs)
+            save_detection(connection, dataset, detection)
+    if overtaken:  # By a run that may have seen fewer posts than this one.
+        refresh(store, name, settings)
 
 
-def keep_whole(connection: Connection, dataset: Dataset, judgement: Judgement) -> None:
-    """Put a judgement of the whole dataset in place of whatever was stored."""
-    clear_bands(connection, dataset, None)
-    keep_bands(connection, dataset, judgement.bands)
-    replace_signals(connection, dataset, judgement.signals)
+def keep_from(
+    connection: Connection,
+    dataset: Dataset,
+    judgement: Judgement,
+    start: Start | None,
+    known: KnownEffects | None,
+) -> None:
+    """Put a judgement in place of whatever was stored from its start on."""
+    since = start.since if start else None
+    before = decode_progress(start.progress if start else "{}").memory
+    signals = {e.signal.id: marked(e.signal, known) for e in before.open.values()}
+    signals |= {signal.id: signal for signal in judgement.signals}
+    replace_signals(connection, dataset, list(signals.values()), since)
+    keep_bands(connection, dataset, judgement.bands, since)
+    busy = before.busy | {one.id: one for one in judgement.conversations}
+    conversations.clear_conversations(connection, dataset, since)
+    conversations.save_conversations(connection, dataset, list(busy.values()))
+    kept = {one.since: one.progress for one in judgement.checkpoints}
+    checkpoints.replace_checkpoints(connection, dataset, kept, since)
 
 
-def _overtaken(connection: Connection, dataset: Dataset) -> bool:
-    last = read_detection(connection, dataset)
-    return last is not None and last.revision > dataset.revision
+def _resumption(connection: Connection, dataset: Dataset, last: Detection) -> Start | None:
+    changed = days_changed_since(connection, dataset, last.revision)
+    found = checkpoints.last_checkpoint(connection, dataset, changed[0] if changed else None)
+    return Start(*found) if found else None
 
 
-def _rolled_up(store: Store, name: str | None) -> Dataset:
+def _counted(store: Store, name: str | None, settings: Settings) -> str:
     with store.read() as connection:
-        dataset = find_dataset(connection, name)
-    roll_up(store, dataset.name)
-    return dataset
+        name = find_dataset(connection, name).name
+    regroup_for_reading(store, name, settings)
+    roll_up(store, name)
+    return name

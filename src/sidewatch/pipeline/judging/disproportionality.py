@@ -2,72 +2,145 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
+from sidewatch.pipeline.intake.regroup import groupings_of, regroup_for_reading
+from sidewatch.pipeline.known_effects import read_known_effects
+from sidewatch.records import GROUPING_PREFIXES, Subject
+from sidewatch.settings import Settings
 from sidewatch.signals import disproportionality as measures
-from sidewatch.signals.counting import voices
-from sidewatch.storage.counts.history import read_subjects
 from sidewatch.storage.db.datasets import Dataset, find_dataset
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.signals.pairs import PairStatistics, pair_reports, ranked
+from sidewatch.storage.signals.detection import Detection
+from sidewatch.storage.signals.history import read_subjects
+from sidewatch.storage.signals.pairs import PairStatistics, count_reports, replace_pair_statistics
+from sidewatch.storage.signals.search_terms import count_posts
 from sidewatch.text.known_effects import KnownEffects
+
+# The table is over all time. Beyond this many posts, a few more cannot move it.
+_POSTS_OF_A_LARGE_DATASET = 50_000
+_CHANGE_WORTH_COUNTING = 0.02
+
+
+class MeasuredPairs(NamedTuple):
+    by_series: dict[int, PairStatistics]
+    posts: int
+    """How many medical posts the dataset had."""
 
 
 def pair_table(
     store: Store,
     name: str | None,
-    known: KnownEffects | None = None,
+    settings: Settings,
     since: datetime | None = None,
     until: datetime | None = None,
+    *,
+    grouped: bool = False,
 ) -> list[PairStatistics]:
-    """Over the reports of this period, the most disproportionate first. Nothing is stored."""
+    """Over the reports of this period, the most disproportionate first. Nothing is stored.
+
+    `grouped` adds the pairs of classes and of groups, which repeat their members' reports.
+    """
+    known = read_known_effects(settings) if isinstance(settings, Settings) else settings
+    settings = settings if isinstance(settings, Settings) else Settings.load()
+    regroup_for_reading(store, name, settings)
     with store.read() as connection:
         dataset = find_dataset(connection, name)
-        return ranked(measure_pairs(connection, dataset, known, since, until).values())
+        pairs = _measure(connection, dataset, settings, known, since, until).values()
+    wanted = (pair for pair in pairs if grouped or not pair.is_grouped)
+    return sorted(wanted, key=lambda pair: (-pair.ic025, pair.concept))
 
 
-def measure_pairs(
+def pairs_if_due(
     connection: Connection,
     dataset: Dataset,
+    settings: Settings,
     known: KnownEffects | None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    last: Detection | None,
+) -> MeasuredPairs | None:
+    """The table to store, unless the one stored at the `last` judgement will do."""
+    posts, _ = count_posts(connection, dataset)
+    if last and (
+        last.revision == dataset.revision and posts == last.pairs_of_posts
+        if posts < _POSTS_OF_A_LARGE_DATASET
+        else abs(posts - last.pairs_of_posts) < _CHANGE_WORTH_COUNTING * posts
+    ):
+        return None
+    return MeasuredPairs(_measure(connection, dataset, settings, known, None, None), posts)
+
+
+def keep_pairs(connection: Connection, dataset: Dataset, pairs: MeasuredPairs | None) -> None:
+    if pairs:
+        replace_pair_statistics(connection, dataset, pairs.by_series)
+
+
+def _measure(
+    connection: Connection,
+    dataset: Dataset,
+    settings: Settings,
+    known: KnownEffects | None,
+    since: datetime | None,
+    until: datetime | None,
 ) -> dict[int, PairStatistics]:
-    """By series id."""
-    rows = pair_reports(connection, dataset, since, until)
-    if not rows:
+    by_pair, by_drug = count_reports(connection, dataset, since, until)
+    if not by_pair:
         return {}
-    subjects = read_subjects(connection, dataset, "pair")
-    voice = voices([(author, wording) for _, author, wording in rows])
-    told = {(series, voice[wording]) for series, _, wording in rows}
-    by_pair = Counter(series for series, _ in told)
-    by_drug = Counter(drug for drug, _ in {(subjects[series].drug, who) for series, who in told})
-    by_effect = Counter(subjects[series].effect for series, _ in told)
-    margins = {
-        series: (n, by_drug[subjects[series].drug], by_effect[subjects[series].effect])
-        for series, n in by_pair.items()
-    }
-    total = by_drug.total()
-    n, n_drug, n_effect = np.array(list(margins.values()), float).T
-    counts = measures.Counts(n, n_drug, n_effect, np.full_like(n, total))
+    subjects = read_subjects(connection, by_pair)
+    margins = _margins({subjects[series]: n for series, n in by_pair.items()}, by_drug, settings)
+    counts = measures.Counts(*np.array(margins, float).T)
+    n, expected = counts.n, counts.expected
+    single = np.array([not subjects[series].is_grouped for series in by_pair])
     columns = (
-        counts.expected,
+        expected,
         *measures.prr(counts),
         *measures.ror(counts),
-        *measures.information_component(n, counts.expected),
-        *measures.ebgm(n, counts.expected, measures.fit_prior(n, counts.expected)),
+        *measures.information_component(n, expected),
+        *measures.ebgm(n, expected, measures.fit_prior(n[single], expected[single])),
     )
-
     pairs = {}
-    for series, ratios in zip(margins, np.round(columns, 4).T.tolist(), strict=True):
+    for series, its, ratios in zip(by_pair, margins, np.round(columns, 4).T.tolist(), strict=True):
         subject = subjects[series]
         drug, effect = subject.drug or "", subject.effect or ""
         finite = [ratio if math.isfinite(ratio) else None for ratio in ratios]
-        marked = known.knows(drug, effect) if known else None
-        figures: list[Any] = [*margins[series], total, *finite, marked]
+        figures: list[Any] = [*its, *finite, known.knows(drug, effect) if known else None]
         pairs[series] = PairStatistics(subject.concept, subject.name, drug, effect, *figures)
     return pairs
+
+
+def _margins(
+    by_pair: Mapping[Subject, int], by_drug: Mapping[str, int], settings: Settings
+) -> list[tuple[int, int, int, int]]:
+    """For each pair: its reports, its drug's, its effect's, and all.
+
+    A class takes the place of its members, so it is compared with the drugs outside it, and an
+    author who reports two members counts once.
+    """
+    drugs = {drug: n for drug, n in by_drug.items() if not drug.startswith(GROUPING_PREFIXES)}
+    classes = by_drug.keys() - drugs.keys()
+    containing = {
+        drug: [g.id for g in groupings_of(settings).containing(drug)] for drug in drugs if classes
+    }
+    of_members: Counter[Any] = Counter()
+    for drug, n in drugs.items():
+        of_members.update(dict.fromkeys(containing.get(drug, ()), n))
+    by_effect: Counter[str | None] = Counter()
+    for pair, n in by_pair.items():
+        if pair.drug in drugs:
+            by_effect[pair.effect] += n
+            of_members.update({(its, pair.effect): n for its in containing.get(pair.drug, ())})
+
+    total, margins = sum(drugs.values()), []
+    for pair, n in by_pair.items():
+        n_drug = by_drug[pair.drug or ""]
+        # A class that these settings do not define has no known members to take out.
+        twice = (
+            max(of_members[pair.drug, pair.effect] - n, 0),
+            max(of_members[pair.drug] - n_drug, 0),
+        )
+        margins.append((n, n_drug, by_effect[pair.effect] - twice[0], total - twice[1]))
+    return margins

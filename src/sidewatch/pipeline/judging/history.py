@@ -1,5 +1,6 @@
 """A stored dataset as the history that detectors look at."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -8,39 +9,75 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from sqlalchemy import Connection
 
-from sidewatch.buckets import HOUR, hour_number, hour_start
+from sidewatch.buckets import HOUR, day_number, hour_number, hour_start
+from sidewatch.pipeline.intake.regroup import groupings_of
+from sidewatch.pipeline.judging.breaks import Breaks
 from sidewatch.records import Subject
-from sidewatch.signals.counting import count_figures, voices
-from sidewatch.signals.history import RECENT_DAYS, Day, Hours, Integers, Posts
-from sidewatch.storage.counts import history as stored
-from sidewatch.storage.counts.scopes import scope_changes, series_about
-from sidewatch.storage.counts.volume import read_volume
+from sidewatch.settings import Settings
+from sidewatch.signals.history import ALL_POSTS, POSTS, RECENT_DAYS, Break, Day, Hours, Integers
+from sidewatch.signals.mixtures import Mixture, latest_mixture
+from sidewatch.signals.posts import CountedPost, Posts
+from sidewatch.storage.counts.volume import Volume, read_volume
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.posts.epochs import epochs_by_day
+from sidewatch.storage.signals import history as stored
+from sidewatch.storage.signals.search_terms import series_of_terms
 
-_SERIES_DAYS_AT_HAND = 2_000
+_SERIES_DAYS_AT_HAND = 500
+# A window with more posts is confirmed on a sample of its authors.
+_MOST_POSTS_READ = 50_000
+
+
+class _ReadDay(Struct):
+    day: Day
+    mixture: Mixture
+    hours: Hours | None = None
+    mixtures_by_hour: list[Mixture] = []
+    serious: dict[int, list[CountedPost]] = {}
+    """By series."""
+
+
+class ReadDays(Struct):
+    """The days that have been read, as of a revision. A live dataset keeps them between ticks."""
+
+    revision: int = 0
+    days: dict[int, _ReadDay] = {}
 
 
 class StoredHistory:
-    """Good for one transaction. It keeps at hand the `days` days that a detector looks back."""
+    """Good for one transaction, and for the days from `since` on."""
 
-    def __init__(self, connection: Connection, dataset: Dataset, days: int) -> None:
-        self._connection = connection
-        self._dataset = dataset
-        self._volume = {_number(v.bucket): v for v in read_volume(connection, dataset, "day")}
-        self._analysers: dict[str, tuple[int, int]] = {}
-        for day, epochs in epochs_by_day(connection, dataset).items():
-            for epoch in epochs:
-                first, _ = self._analysers.get(epoch.analyser, (_number(day), 0))
-                self._analysers[epoch.analyser] = first, _number(day)
-        self._scope_changes = scope_changes(connection, dataset)
-        self.day = lru_cache(days + 8)(self._day)
-        self.hours = lru_cache(RECENT_DAYS + 1)(self._hours)
+    def __init__(
+        self,
+        connection: Connection,
+        dataset: Dataset,
+        settings: Settings,
+        search_terms: Sequence[str],
+        since: datetime | None,
+        read: ReadDays,
+    ) -> None:
+        self._connection, self._dataset, self._read = connection, dataset, read.days
+        self._volume = {
+            day_number(day.bucket): day for day in read_volume(connection, dataset, "day", since)
+        }
+        self._breaks = Breaks(connection, dataset, settings)
         self.subject = cache(self._subject)
         self._mentions = lru_cache(_SERIES_DAYS_AT_HAND)(self._mentions_of)
-        self.rows_read = 0
+        end = stored.archive_end(connection, dataset)
+        self.archive_end = hour_number(end) if end else None
+
+        collected = set(search_terms)
+        for term in search_terms:
+            collected |= {grouping.id for grouping in groupings_of(settings).containing(term)}
+        rows = series_of_terms(connection, dataset, collected)
+        terms = {concept: series for series, concept, _ in rows if concept in collected}
+        self.search_terms = frozenset(terms.values())
+        references = {series: terms[drug] for series, _, drug in rows if drug in terms}
+        for series, country in stored.countries_of_slices(connection, dataset):
+            references[series] = _volume_of(country)
+        self._referring = np.array([(ALL_POSTS, ALL_POSTS), *sorted(references.items())]).T
 
     def observed_days(self) -> list[int]:
         return [number for number, volume in self._volume.items() if volume.observed]
@@ -51,68 +88,108 @@ class StoredHistory:
             return hour_start(day * 24 + int(np.flatnonzero(self.hours(day).observed)[-1])) + HOUR
         return None
 
+    def forget_before(self, today: int, days: int) -> None:
+        """What a detector that looks back that many days will not ask for again."""
+        for number, read in list(self._read.items()):
+            if number < today - days:
+                del self._read[number]
+            elif number <= today - RECENT_DAYS:
+                read.hours = None
+
+    def day(self, number: int) -> Day:
+        return self._day(number).day
+
+    def hours(self, day: int) -> Hours:
+        read, start = self._day(day), hour_start(day * 24)
+        if read.hours is None:
+            volume, observed, medical = np.zeros((3, 24))
+            for hour, posts, share in stored.volume_by_hour(self._connection, self._dataset, start):
+                volume[hour.hour], observed[hour.hour] = posts, share
+            passed = stored.medical_posts(self._connection, self._dataset, "hour", start)
+            read.mixtures_by_hour = [Counter() for _ in range(24)]
+            for hour, _, epoch, posts in passed:
+                medical[hour.hour] += posts
+                read.mixtures_by_hour[hour.hour][epoch] += posts
+            counted = stored.counts_of(self._connection, self._dataset, "hour", start)
+            rows = ((s, reports, texts, n, hour.hour) for s, reports, texts, n, hour in counted)
+            table = _as_table(chain(rows, _country_volumes(passed)), 5)
+            read.hours = Hours(table[0], table[4], table[1:4], volume, observed, medical)
+        return read.hours
+
+    def breaks(self, days: range) -> list[Break]:
+        mixtures = [self._day(day).mixture for day in days]
+        self.hours(days[-1])
+        latest = latest_mixture([*mixtures[:-1], *self._day(days[-1]).mixtures_by_hour][::-1])
+        return self._breaks.within(days, mixtures, latest)
+
+    def references(self, series: Integers) -> Integers:
+        ids, references = self._referring
+        at = np.minimum(np.searchsorted(ids, series), len(ids) - 1)
+        return np.where(ids[at] == series, references[at], ALL_POSTS)
+
     def posts(self, series: int, start: int, end: int) -> Posts:
-        days = (self._mentions(series, day) for day in range(start // 24, (end - 1) // 24 + 1))
-        inside = [(key, row) for hour, key, row in chain(*days) if start <= hour < end]
-        rows = [row for _, row in inside]
-        figures = count_figures(rows)
-        texts_by_author = Counter(voices([row[:2] for row in rows]).values())
-        return Posts(
-            {key for key, _ in inside},
-            figures.authors,
-            figures.reports,
-            figures.serious,
-            list(texts_by_author.values()),
-        )
+        days = _days_of(start, end)
+        most = sum(int(d.counts[POSTS, d.series == series].sum()) for d in map(self.day, days))
+        scale = 2 ** math.ceil(math.log2(max(most / _MOST_POSTS_READ, 1)))
+        rows = chain.from_iterable(self._mentions(series, day, scale) for day in days)
+        return Posts([row for row in rows if start <= row.hour < end], scale)
 
-    def _day(self, number: int) -> Day:
-        volume = self._volume.get(number)
-        start = hour_start(number * 24)
-        rows = stored.counts_of_day(self._connection, self._dataset, start) if volume else ()
-        table = self._as_table(rows, 4)
-        posts, observed = (volume.posts, volume.observed) if volume else (0, 0)
-        analysers, spared = self._analysers_on(number), self._spared_on(number)
-        return Day(table[0], table[1:], posts, observed, analysers, spared)
+    def serious_authors(self, series: int, start: int, end: int) -> int:
+        rows = chain.from_iterable(self._serious(series, day) for day in _days_of(start, end))
+        return Posts([row for row in rows if start <= row.hour < end]).figures.serious
 
-    def _hours(self, day: int) -> Hours:
-        start = hour_start(day * 24)
-        rows = stored.counts_by_hour(self._connection, self._dataset, start)
-        table = self._as_table(((bucket.hour, *rest) for bucket, *rest in rows), 5)
-        volume, observed = np.zeros((2, 24))
-        for bucket, posts, share in stored.volume_by_hour(self._connection, self._dataset, start):
-            volume[bucket.hour], observed[bucket.hour] = posts, share
-        return Hours(table[1], table[0], table[2:], volume, observed)
+    def _day(self, number: int) -> _ReadDay:
+        if number not in self._read:
+            start, counted, passed = hour_start(number * 24), (), ()
+            if volume := self._volume.get(number):
+                counted = stored.counts_of(self._connection, self._dataset, "day", start)
+                passed = stored.medical_posts(self._connection, self._dataset, "day", start)
+            table = _as_table(chain(counted, (row[:4] for row in _country_volumes(passed))), 4)
+            mixture: Mixture = Counter()
+            for _, _, epoch, posts in passed:
+                mixture[epoch] += posts
+            seen = volume or Volume(start, 0, 0)
+            day = Day(table[0], table[1:], seen.posts, seen.observed, mixture.total())
+            self._read[number] = _ReadDay(day, mixture)
+        return self._read[number]
 
     def _subject(self, series: int) -> Subject:
-        return stored.read_subject(self._connection, series)
+        return stored.read_subjects(self._connection, [series])[series]
 
-    def _mentions_of(self, series: int, day: int) -> list[tuple[int, int, Any]]:
-        rows = stored.mentions_of_day(self._connection, series, hour_start(day * 24))
-        return [(hour_number(row[0]), row[1], row[2:]) for row in rows]
+    def _mentions_of(self, series: int, day: int, scale: int) -> list[CountedPost]:
+        rows = stored.mentions_of_day(self._connection, series, hour_start(day * 24), scale)
+        stray = self._breaks.stray_epochs(series, self._day(day).mixture)
+        return [_counted(row) for row in rows if row.epoch_id not in stray]
 
-    def _analysers_on(self, day: int) -> frozenset[str]:
-        """The oldest and newest versions also stand for the empty days before and after them."""
-        if not self._analysers:
-            return frozenset()
-        firsts, lasts = zip(*self._analysers.values(), strict=True)
-        day = min(max(day, min(firsts)), max(lasts))
-        spans = self._analysers.items()
-        names = frozenset(name for name, (first, last) in spans if first <= day <= last)
-        # Late posts and edits carry a new version back into the days before it took over.
-        # The day on which it did would pass for one of those, yet is like no other.
-        return names | {f"handover {day}"} if len(names) > 1 and day in lasts else names
-
-    def _spared_on(self, day: int) -> set[int] | None:
-        spared = [change.spared for change in self._scope_changes if _number(change.at) == day]
-        if not spared:
-            return None
-        return series_about(self._connection, self._dataset, frozenset.intersection(*spared))
-
-    def _as_table(self, rows: Iterable[Sequence[int]], columns: int) -> Integers:
-        table = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, columns)
-        self.rows_read += len(table)
-        return table.T
+    def _serious(self, series: int, day: int) -> list[CountedPost]:
+        known = self._day(day).serious
+        if series not in known:
+            rows = stored.serious_of_day(self._connection, series, hour_start(day * 24))
+            known[series] = list(map(_counted, rows))
+        return known[series]
 
 
-def _number(time: datetime) -> int:
-    return hour_number(time) // 24
+def _counted(row: Any) -> CountedPost:
+    return CountedPost._make((*row[:7], hour_number(row.hour)))
+
+
+def _days_of(start: int, end: int) -> range:
+    return range(start // 24, (end - 1) // 24 + 1)
+
+
+def _volume_of(country: str) -> int:
+    """The id of the series that stands for all of a country's medical posts."""
+    return -int.from_bytes(country.encode())
+
+
+def _country_volumes(passed: Iterable[Sequence[Any]]) -> list[tuple[int, ...]]:
+    """As rows of counts: an id, no reports or texts, the posts, and the hour."""
+    totals: Counter[tuple[str, int]] = Counter()
+    for bucket, country, _, posts in passed:
+        totals[country, bucket.hour] += posts
+    return [(_volume_of(where), 0, 0, n, hour) for (where, hour), n in totals.items() if where]
+
+
+def _as_table(rows: Iterable[Sequence[int]], columns: int) -> Integers:
+    # Eight weeks of days stay in memory, and 32 bits halve them.
+    return np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, columns).T  # type: ignore[return-value]

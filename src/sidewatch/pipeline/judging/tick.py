@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from sidewatch.alerts.announcing import announce
 from sidewatch.alerts.courier import Courier, deliver
 from sidewatch.alerts.queueing import queue_digests
 from sidewatch.alerts.silence import announce_silences
 from sidewatch.buckets import DAY, floor
-from sidewatch.pipeline.judging.detection import detect
+from sidewatch.pipeline.judging.live import judge_live
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import SignalChange
 from sidewatch.settings import Settings
@@ -59,7 +58,9 @@ def tick(
             if limit and (force or _is_due(beats, f"judge:{dataset.name}", JUDGE_EVERY, now)):
                 until = min([limit, now, *_working_cursors(store, dataset, now)])
                 roll_up(store, dataset.name)
-                changes += _judge(store, dataset.name, settings, now, until, force)
+                changes += judge_live(store, dataset.name, settings, now, until)
+                with store.write() as connection:
+                    beat(connection, f"judge:{dataset.name}", now)
         if force or _is_due(beats, "tick", CHORES_EVERY, now):
             awake_since = _awake_since(beats, settings, now)
             # Just after a start, the collectors have not had their chance to report.
@@ -100,20 +101,6 @@ def _working_cursors(store: Store, dataset: Dataset, now: datetime) -> list[date
         for source, until in observed.items()
         if not _is_due(beats, reading_job(dataset.name, source), SOURCE_DOWN_AFTER, now)
     ]
-
-
-def _judge(
-    store: Store, name: str, settings: Settings, now: datetime, until: datetime, force: bool
-) -> list[SignalChange]:
-    job = f"judge:{name}"
-    with store.write() as connection:
-        dataset = lock_dataset(connection, name)
-        if not force and not _is_due(last_beats(connection), job, JUDGE_EVERY, now):
-            return []  # Another instance did it while this one waited for the lock.
-        changes = detect(connection, dataset, settings, until)
-        announce(connection, dataset, changes, settings, now)
-        beat(connection, job, now)
-    return changes
 
 
 def _look_for_silence(

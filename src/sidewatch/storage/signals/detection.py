@@ -35,10 +35,13 @@ detections = Table(
     Column("judged_until", Time),
     Column("judging", Boolean, nullable=False),
     Column("note", Text, nullable=False),
-    Column("episodes", Text, nullable=False),
+    Column("progress", Text, nullable=False),
     Column("cause", Text),
     Column("reached", Time),
     Column("overdue_at", Time),
+    Column("alerts_from", Time),
+    Column("search_terms", Text, nullable=False, server_default=""),
+    Column("pairs_of_posts", BigInteger, nullable=False, server_default="0"),
 )
 
 BAND = ("reports_expected", "reports_limit", "posts_expected", "posts_limit")
@@ -67,13 +70,19 @@ class Detection(Struct, frozen=True, kw_only=True):
     judging: bool
     """False while the detector cannot judge. `note` says why."""
     note: str
-    episodes: str
-    """What the next live run needs to know of the open signals, as JSON."""
+    progress: str
+    """What the next live run goes on from, as JSON."""
+    search_terms: str
+    """The ids of the drugs that it was taken to be collected by, with spaces between."""
+    pairs_of_posts: int
+    """How many medical posts it had when its disproportionality was last measured."""
     cause: JudgingCause | None = None
     reached: datetime | None = None
     """How far the posts have been judged, which may be part of the way through an hour."""
     overdue_at: datetime | None = None
     """If it has not been judged again by then, a live dataset has fallen behind."""
+    alerts_from: datetime | None = None
+    """When it was first watched. What a source fetched from before then alerts nobody."""
 
 
 def read_detection(connection: Connection, dataset: Dataset) -> Detection | None:

@@ -17,13 +17,14 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    func,
     select,
 )
 
 from sidewatch.errors import SidewatchError
 from sidewatch.records import Milestone, Signal
 from sidewatch.storage.db.bulk import delete_among, insert_rows, select_among, upsert_rows
-from sidewatch.storage.db.datasets import Dataset, all_datasets
+from sidewatch.storage.db.datasets import Dataset, all_datasets, lock_dataset
 from sidewatch.storage.db.filters import within
 from sidewatch.storage.db.schema import metadata, series
 from sidewatch.storage.db.types import Time
@@ -80,6 +81,10 @@ COLUMN_OF = {"start": "started_at", "end": "ended_at", "limit": "upper_limit"}
 _FIELD_OF = {column: field for field, column in COLUMN_OF.items()}
 
 
+def in_order_raised(signal: Signal) -> tuple[datetime, str, str]:
+    return signal.raised_at, signal.concept, signal.country or ""
+
+
 def read_signals(
     connection: Connection,
     dataset: Dataset,
@@ -104,8 +109,9 @@ def read_event(connection: Connection, dataset: Dataset, event: str) -> list[Sig
 
 def lock_signals(connection: Connection, dataset: Dataset) -> None:
     """Be the only writer of the dataset's signals until the transaction ends. Posts still go in."""
-    here = detections.c.dataset_id == dataset.id
-    connection.execute(select(detections.c.dataset_id).where(here).with_for_update())
+    query = select(detections.c.dataset_id).filter_by(dataset_id=dataset.id).with_for_update()
+    if connection.scalar(query) is None:  # It has never been judged, so there is no row to lock.
+        lock_dataset(connection, dataset.name)
 
 
 def find_signal(connection: Connection, signal_id: str) -> tuple[Dataset, Signal]:
@@ -120,10 +126,10 @@ def find_signal(connection: Connection, signal_id: str) -> tuple[Dataset, Signal
 
 def series_ids(connection: Connection, dataset: Dataset, of: Sequence[Signal]) -> dict[str, int]:
     """By signal id."""
-    query = select(*series.c["kind", "concept", "id"]).filter_by(dataset_id=dataset.id, country="")
+    query = select(*series.c["kind", "concept", "country", "id"]).filter_by(dataset_id=dataset.id)
     found = select_among(connection, query, series.c.concept, {signal.concept for signal in of})
-    ids = {(kind, concept): series_id for kind, concept, series_id in found}
-    return {signal.id: ids[signal.kind, signal.concept] for signal in of}
+    ids = {(kind, concept, country or None): its for kind, concept, country, its in found}
+    return {signal.id: ids[signal.kind, signal.concept, signal.country] for signal in of}
 
 
 def save_signals(connection: Connection, dataset: Dataset, changed: Sequence[Signal]) -> None:
@@ -159,12 +165,13 @@ def _read(connection: Connection, *conditions: ColumnElement[bool]) -> list[Sign
     for row in connection.execute(turns.where(*conditions).order_by("position")).mappings():
         histories[row["signal_id"]].append(msgspec.convert(_fields(row), Milestone))
     query = select(signals, *series.c["kind", "concept", "name", "drug", "effect"])
+    query = query.add_columns(func.nullif(series.c.country, "").label("country"))
     query = query.join(series, series.c.id == signals.c.series_id).where(*conditions)
     found = (
         msgspec.convert(_fields(row) | {"history": histories[row["id"]]}, Signal)
         for row in connection.execute(query).mappings()
     )
-    return sorted(found, key=lambda signal: (signal.raised_at, signal.concept))
+    return sorted(found, key=in_order_raised)
 
 
 def _columns(record: Signal | Milestone, table: Table) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class ListedSignal(Series, frozen=True, gc=False):
     triage: TriageStatus
     withdrawn: bool
     known: bool | None
+    country: str | None
     conversations: int
     priority: int
     prominence: float
@@ -110,7 +111,8 @@ def count_events(connection: Connection, dataset: Dataset, wanted: SignalFilter)
 
 
 def _listed(dataset: Dataset, wanted: SignalFilter) -> Select[*tuple[Any, ...]]:
-    columns = (_signals.c[COLUMN_OF.get(name, name)] for name in ListedSignal.__struct_fields__)
+    by_name = {**_signals.c, "country": func.nullif(_signals.c.country, "")}
+    columns = (by_name[COLUMN_OF.get(name, name)] for name in ListedSignal.__struct_fields__)
     return select(*columns).where(*_conditions(dataset, wanted))
 
 

@@ -1,15 +1,27 @@
 """The disproportionality table of drug-effect pairs, and the reports that it is made from."""
 
-from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
-from sqlalchemy import Boolean, Column, Connection, Double, Integer, Table, select
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    Integer,
+    Table,
+    case,
+    func,
+    null,
+    select,
+    union_all,
+)
 
+from sidewatch.records import GROUPING_PREFIXES
 from sidewatch.storage.db.bulk import insert_rows
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import within
-from sidewatch.storage.db.schema import mentions, metadata, series
+from sidewatch.storage.db.schema import mention_rows, metadata, posts, series
 
 
 class PairStatistics(Struct, frozen=True, gc=False):
@@ -39,10 +51,13 @@ class PairStatistics(Struct, frozen=True, gc=False):
     known: bool | None
     """Whether the user's list has this effect for the drug; None if it lacks the drug."""
 
+    @property
+    def is_grouped(self) -> bool:
+        """Whether it is of a class or a group, and so repeats other pairs' reports."""
+        return self.drug.startswith(GROUPING_PREFIXES) or self.effect.startswith(GROUPING_PREFIXES)
 
-_SUBJECT, _COUNTS, _RATIOS = (
-    PairStatistics.__struct_fields__[part] for part in (slice(4), slice(4, 8), slice(8, -1))
-)
+
+_COUNTS, _RATIOS = PairStatistics.__struct_fields__[4:8], PairStatistics.__struct_fields__[8:-1]
 
 pair_statistics = Table(
     "pair_statistics",
@@ -55,29 +70,36 @@ pair_statistics = Table(
 )
 
 
-def pair_reports(
+def count_reports(
     connection: Connection, dataset: Dataset, since: datetime | None, until: datetime | None
-) -> Sequence[Sequence[int]]:
-    """The series id, author and wording of each personal report of a pair."""
-    pairs = select(series.c.id).where(series.c.dataset_id == dataset.id, series.c.kind == "pair")
-    query = select(*mentions.c["series_id", "author", "wording"]).where(
-        mentions.c.series_id.in_(pairs), mentions.c.report, *within(mentions.c.hour, since, until)
+) -> tuple[dict[int, int], dict[str, int]]:
+    """The distinct authors who report each pair, by series id, and each drug or class.
+
+    As in `counting.voices`, everyone who posted the same long text is one author.
+    """
+    pairs = select(*series.c["id", "drug"]).filter_by(
+        dataset_id=dataset.id, kind="pair", country=""
     )
-    return connection.execute(query).all()
-
-
-def read_pair_statistics(connection: Connection, dataset: Dataset) -> list[PairStatistics]:
-    """The most disproportionate first."""
-    query = (
-        select(*series.c[_SUBJECT], *pair_statistics.c[*_COUNTS, *_RATIOS, "known"])
-        .join_from(pair_statistics, series, series.c.id == pair_statistics.c.series_id)
-        .where(pair_statistics.c.dataset_id == dataset.id)
+    effects = pairs.where(~series.c.effect.startswith("situation:")).subquery()
+    reports = (
+        select(*effects.c, *posts.c["author", "wording"])
+        .join_from(effects, mention_rows, mention_rows.c.series_id == effects.c.id)
+        .join(posts, posts.c.key == mention_rows.c.post_key)
+        .where(mention_rows.c.report, *within(mention_rows.c.hour, since, until))
+        .cte("reports")
     )
-    return ranked(PairStatistics(*row) for row in connection.execute(query))
-
-
-def ranked(pairs: Iterable[PairStatistics]) -> list[PairStatistics]:
-    return sorted(pairs, key=lambda pair: (-pair.ic025, pair.concept))
+    copied = (
+        select(reports.c.wording)
+        .where(reports.c.wording.is_not(None))
+        .group_by(reports.c.wording)
+        .having(func.min(reports.c.author) != func.max(reports.c.author))
+    )
+    voice = case((reports.c.wording.in_(copied), reports.c.wording), else_=reports.c.author)
+    told = select(reports.c.id, reports.c.drug, voice.label("voice")).distinct().cte("told")
+    by_pair = select(told.c.id, null(), func.count()).group_by(told.c.id)
+    by_drug = select(null(), told.c.drug, func.count(told.c.voice.distinct())).group_by(told.c.drug)
+    rows = connection.execute(union_all(by_pair, by_drug)).all()
+    return {pair: n for pair, _, n in rows if pair}, {drug: n for _, drug, n in rows if drug}
 
 
 def replace_pair_statistics(

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 from sqlalchemy import Connection, false, func, select
 
+from sidewatch.buckets import HOUR
 from sidewatch.records import JudgingCause
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.schema import datasets
@@ -37,7 +38,9 @@ class JudgingStatus(Struct, frozen=True):
 def judging_status(connection: Connection, dataset: Dataset, now: datetime | None) -> JudgingStatus:
     """Without `now`, it is the status as of the last judgement, however long ago that was."""
     row = connection.execute(JUDGING.where(datasets.c.id == dataset.id)).one()
-    if now and dataset.live and row.overdue_at and now > row.overdue_at and row.cause != "outage":
+    # A judgement from the future was made by a wrong clock, and says nothing about the present.
+    current = not now or not row.overdue_at or row.reached - HOUR <= now <= row.overdue_at
+    if not current and row.cause != "outage":
         note = (
             f"Nothing posted after {row.reached:%Y-%m-%d %H:%M} UTC has been judged: "
             "`watch` or `worker` has stopped, or is still catching up."

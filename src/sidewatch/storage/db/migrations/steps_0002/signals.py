@@ -1,7 +1,9 @@
 """Signals and what the detector remembers."""
 
+import json
+
 from alembic import op
-from sqlalchemy import Boolean, Column, Double, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Text, text
 
 from sidewatch.storage.db.types import Time
 
@@ -9,6 +11,13 @@ from sidewatch.storage.db.types import Time
 def upgrade() -> None:
     _explain_and_rank_signals()
     _say_why_not_judging()
+    _carry_open_episodes_over()
+    op.create_table(
+        "checkpoints",
+        Column("dataset_id", Integer, primary_key=True),
+        Column("day", Time, primary_key=True),
+        Column("progress", Text, nullable=False),
+    )
     op.create_table(
         "busy_conversations",
         Column("id", Text, primary_key=True),
@@ -53,4 +62,30 @@ def _say_why_not_judging() -> None:
     op.add_column("detections", Column("cause", Text))
     op.add_column("detections", Column("reached", Time))
     op.add_column("detections", Column("overdue_at", Time))
-    op.execute("UPDATE detections SET reached = judged_until")
+    op.add_column("detections", Column("alerts_from", Time))
+    op.add_column("detections", Column("search_terms", Text, nullable=False, server_default=""))
+    op.add_column(
+        "detections", Column("pairs_of_posts", BigInteger, nullable=False, server_default="0")
+    )
+    op.execute("UPDATE detections SET reached = judged_until, overdue_at = judged_until WHERE live")
+
+
+def _carry_open_episodes_over() -> None:
+    """A list of episodes becomes the open ones of a `Progress`, by their series as it is now."""
+    op.alter_column("detections", "episodes", new_column_name="progress")
+    connection = op.get_bind()
+    series_of = dict(connection.execute(text("SELECT id, series_id FROM signals")).all())
+    save = text("UPDATE detections SET progress = :progress WHERE dataset_id = :id")
+    close = text("UPDATE signals SET closed_at = ended_at WHERE id = :id")
+    for dataset, listed in connection.execute(
+        text("SELECT dataset_id, progress FROM detections")
+    ).all():
+        episodes = {}
+        for episode in json.loads(listed):
+            series = series_of.get(episode["signal"]["id"], episode["series"])
+            if series in episodes:  # Two concepts have become one.
+                connection.execute(close, {"id": episode["signal"]["id"]})
+            else:
+                episodes[series] = episode | {"series": series}
+        progress = json.dumps({"memory": {"open": episodes}})
+        connection.execute(save, {"progress": progress, "id": dataset})

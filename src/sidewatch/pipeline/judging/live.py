@@ -1,0 +1,218 @@
+"""Judge a live dataset up to the present, going on from where the last call stopped."""
+
+import logging
+from datetime import datetime, timedelta
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection
+
+from sidewatch.alerts.announcing import announce
+from sidewatch.buckets import DAY, HOUR, day_number, floor, hour_number, hour_start
+from sidewatch.errors import SidewatchError
+from sidewatch.pipeline.judging.backtest import keep_from
+from sidewatch.pipeline.judging.disproportionality import keep_pairs, pairs_if_due
+from sidewatch.pipeline.judging.history import ReadDays
+from sidewatch.pipeline.judging.judge import (
+    Judgement,
+    Start,
+    as_json,
+    decode_progress,
+    judge,
+    marked,
+    search_terms_of,
+)
+from sidewatch.pipeline.judging.keeping import keep_bands
+from sidewatch.pipeline.known_effects import known_effects_version, read_known_effects
+from sidewatch.records import JudgingCause, SignalChange
+from sidewatch.settings import Settings
+from sidewatch.signals.history import LEAST_OBSERVED
+from sidewatch.signals.rule import Rule
+from sidewatch.storage.counts.volume import last_observed, read_volume
+from sidewatch.storage.db.datasets import Dataset, find_dataset
+from sidewatch.storage.db.heartbeats import last_beats, reading_job
+from sidewatch.storage.db.store import Store
+from sidewatch.storage.signals.conversations import save_conversations
+from sidewatch.storage.signals.detection import Detection, read_detection, save_detection
+from sidewatch.storage.signals.episodes import lock_signals, read_signals, save_signals, series_ids
+from sidewatch.storage.signals.history import archive_end, days_changed_since
+from sidewatch.text.known_effects import KnownEffects
+
+log = logging.getLogger(__name__)
+
+_SERIES_OF_A_LARGE_DAY = 5_000
+_read_days: WeakKeyDictionary[Store, dict[str, ReadDays]] = WeakKeyDictionary()
+
+
+def judge_live(
+    store: Store, name: str, settings: Settings, now: datetime, until: datetime
+) -> list[SignalChange]:
+    """Store what has changed up to `until`, and return what is worth telling, oldest first.
+
+    The work is done on a snapshot. Its signals and their alerts then commit together, unless
+    another process has judged the dataset meanwhile.
+    """
+    now, until = now.replace(microsecond=0), until.replace(microsecond=0)
+    known, known_version = _known(settings)
+    with store.read() as connection:
+        dataset = find_dataset(connection, name)
+        stored = read_detection(connection, dataset)
+        last = stored if stored and stored.live else None
+        start = _resumption(connection, dataset, last, now) if last else None
+        new_hour = not start or until > start.since + HOUR
+        read = _days_still_good(store, connection, dataset, start, until, new_hour=new_hour)
+        terms = search_terms_of(connection, dataset)
+        judgement = judge(
+            connection, dataset, settings, terms, known, start=start, until=until, read=read
+        )
+        rule = as_json([Rule.of(settings), known_version])
+        alike = last if last and last.rule == rule else None
+        due = new_hour or not alike
+        pairs = pairs_if_due(connection, dataset, settings, known, alike) if due else None
+        reached = min(until, max(last_observed(connection, dataset).values(), default=until))
+        cause, note = _blindness(connection, dataset, settings, now, until, reached)
+        if cause is None:
+            cause, note = judgement.status()
+        alerts_from = last.alerts_from if last else _first_watched(connection, dataset, now)
+        # What an archive or a source's backlog raised is history, and pages nobody.
+        quiet_until = max(
+            filter(None, [alerts_from, archive_end(connection, dataset), hour_start(0)])
+        )
+    _read_days.setdefault(store, {})[name] = read
+
+    detection = Detection(
+        revision=dataset.revision,
+        live=True,
+        rule=rule,
+        search_terms=" ".join(terms),
+        judged_until=judgement.until,
+        judging=cause is None,
+        cause=cause,
+        note=note,
+        progress=as_json(judgement.progress),
+        reached=reached,
+        overdue_at=now + _patience(settings),
+        alerts_from=min(alerts_from, now) if alerts_from else None,
+        pairs_of_posts=pairs.posts if pairs else last.pairs_of_posts if last else 0,
+    )
+    changes = [change for change in judgement.changes if change.at > quiet_until]
+    with store.write() as connection:
+        lock_signals(connection, dataset)
+        if read_detection(connection, dataset) != stored:
+            return []
+        if start:
+            _keep(connection, dataset, judgement, with_bands=new_hour or bool(changes))
+        else:
+            keep_from(connection, dataset, judgement, None, known)
+        if last and not alike:
+            signals = read_signals(connection, dataset)
+            save_signals(connection, dataset, [marked(signal, known) for signal in signals])
+        keep_pairs(connection, dataset, pairs)
+        save_detection(connection, dataset, detection)
+        announce(connection, dataset, changes, settings, now)
+    _log_status(name, last, detection)
+    return changes
+
+
+def _keep(
+    connection: Connection, dataset: Dataset, judgement: Judgement, *, with_bands: bool
+) -> None:
+    save_signals(connection, dataset, judgement.signals)
+    save_conversations(connection, dataset, judgement.conversations)
+    if judgement.bands and with_bands:
+        keep_bands(connection, dataset, judgement.bands, hour_start(judgement.bands[0].day * 24))
+
+
+def _resumption(
+    connection: Connection, dataset: Dataset, last: Detection, now: datetime
+) -> Start | None:
+    if last.judged_until is None:
+        return None
+    # A clock that ran ahead must not put off judging until that time really comes.
+    since = floor(now, HOUR) if last.judged_until > now + HOUR else last.judged_until
+    progress = decode_progress(last.progress)
+    signals = read_signals(connection, dataset, open_only=True)
+    series_of = series_ids(connection, dataset, signals)
+    stored = {series_of[signal.id]: signal for signal in signals}
+    for episode in progress.memory.open.values():
+        # With the triage, and any id, that its signal has been given since.
+        episode.signal = stored.get(episode.series, episode.signal)
+        if since < last.judged_until:
+            episode.concluded_until = min(episode.concluded_until, hour_number(since))
+            episode.told_at = min(episode.told_at, hour_number(since))
+    return Start(since, as_json(progress))
+
+
+def _days_still_good(
+    store: Store,
+    connection: Connection,
+    dataset: Dataset,
+    start: Start | None,
+    until: datetime,
+    *,
+    new_hour: bool,
+) -> ReadDays:
+    """The days that earlier ticks read, less those that have changed.
+
+    Deletions change nearly every day of a large dataset each minute, and by next to nothing, so
+    its days before the one being judged are read again only as the hour turns.
+    """
+    read = _read_days.get(store, {}).pop(dataset.name, None)
+    if not start or not read or read.revision > dataset.revision:
+        return ReadDays(dataset.revision)
+    today = day_number(min(start.since, until))
+    for day in map(day_number, days_changed_since(connection, dataset, read.revision)):
+        kept = read.days.get(day)
+        if kept and (new_hour or day >= today or len(kept.day.series) < _SERIES_OF_A_LARGE_DAY):
+            del read.days[day]
+    return ReadDays(dataset.revision, read.days) if new_hour else read
+
+
+def _blindness(
+    connection: Connection,
+    dataset: Dataset,
+    settings: Settings,
+    now: datetime,
+    until: datetime,
+    reached: datetime,
+) -> tuple[JudgingCause | None, str]:
+    """Why the present is not being judged, whatever the baseline is like."""
+    if now - reached > _patience(settings):
+        note = f"Nothing posted after {reached:%Y-%m-%d %H:%M} UTC has been judged"
+        if now - until > _patience(settings):
+            return "behind", f"{note}: a source is still catching up."
+        return "outage", f"{note}: no source has reported since."
+    since = floor(reached - _patience(settings), HOUR)
+    hours = read_volume(connection, dataset, "hour", since - DAY, reached)
+    observed = sum(hour.observed for hour in hours if hour.bucket >= since) * HOUR
+    had_begun = any(hour.observed for hour in hours if hour.bucket < since)
+    if had_begun and observed < LEAST_OBSERVED * (reached - since):
+        return "outage", "Cannot judge: the sources that bring most of the posts are down."
+    return None, ""
+
+
+def _first_watched(connection: Connection, dataset: Dataset, now: datetime) -> datetime | None:
+    """Now, if a collector is reading: it may have begun with the posts of the last day or two."""
+    jobs = last_beats(connection)
+    sources = last_observed(connection, dataset)
+    return now if any(reading_job(dataset.name, source) in jobs for source in sources) else None
+
+
+def _patience(settings: Settings) -> timedelta:
+    return 2 * timedelta(minutes=settings.silence_minutes)
+
+
+def _log_status(name: str, last: Detection | None, now: Detection) -> None:
+    if last and last.cause == now.cause:
+        return
+    if now.cause:
+        log.warning("Not judging", extra={"dataset": name, "cause": now.note})
+    else:
+        log.info("Judging", extra={"dataset": name})
+
+
+def _known(settings: Settings) -> tuple[KnownEffects | None, str]:
+    try:
+        return read_known_effects(settings), known_effects_version(settings)
+    except SidewatchError as error:  # A mislaid list must not hold up an alert.
+        log.warning("Known effects are not marked", extra={"cause": str(error)})
+        return None, ""

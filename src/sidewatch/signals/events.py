@@ -1,0 +1,51 @@
+"""Decide which signals are one event: those that rose from the same posts."""
+
+from collections.abc import Sequence
+
+from sidewatch.records import Signal, Subject
+from sidewatch.signals.history import History
+from sidewatch.signals.rises import Rise
+
+_OF_ITS_EXCESS = 1 / 2
+_OF_THEIR_EXCESS = 1 / 4
+
+
+def events_behind(
+    rise: Rise, subject: Subject, fresh: Sequence[tuple[int, Signal]], history: History
+) -> list[str]:
+    """The events that a new rise belongs to, the oldest first. If several, they are one.
+
+    `fresh` is the series and signal of each episode that was lately raised or escalated.
+    """
+    check = rise.check
+    with_pairs = {signal.event for _, signal in fresh if signal.drug}
+    events: list[str] = []
+    for series, signal in sorted(fresh, key=lambda one: _seniority(one[1])):
+        # A drug shares posts with every pair that it is in, however unlike the pairs are. So two
+        # events with pairs are joined only by a pair, through the posts of theirs.
+        through_pairs = subject.drug and signal.drug
+        has_pair = subject.drug or not with_pairs.isdisjoint(events)
+        if signal.event in events or (
+            signal.event in with_pairs and has_pair and not through_pairs
+        ):
+            continue
+        shared = rise.posts.shared_with(history.posts(series, check.start, check.end))
+        ours, theirs = rise.excess, signal.observed - signal.expected
+        if (
+            shared >= max(_OF_ITS_EXCESS * ours, _OF_THEIR_EXCESS * theirs)
+            or (shared >= _OF_ITS_EXCESS * ours and _may_hold(history.subject(series), subject))
+            or (shared >= _OF_ITS_EXCESS * theirs and _may_hold(subject, history.subject(series)))
+        ):
+            events.append(signal.event)
+    return events
+
+
+def _may_hold(whole: Subject, part: Subject) -> bool:
+    """Whether one can be a part of the other, however small: a member, or one country's posts."""
+    if whole.concept == part.concept:
+        return not whole.country
+    return whole.is_grouped and bool(whole.drug) == bool(part.drug)
+
+
+def _seniority(signal: Signal) -> tuple[bool, float, str]:
+    return not signal.drug, signal.raised_at.timestamp(), signal.id
