@@ -300,7 +300,7 @@ class Monitor:
     ) -> "list[PairStatistics]":
         """Drug-effect pairs with PRR, ROR, IC and EBGM, the highest first. Exploratory."""
         from sidewatch.pipeline.judging.disproportionality import pair_table
-        from sidewatch.text.known_effects import read_known_effects
+        from sidewatch.pipeline.known_effects import read_known_effects
 
         known = read_known_effects(self.settings)
         return pair_table(self._open(), self._current, known, _time(since), _time(until))

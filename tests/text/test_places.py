@@ -103,4 +103,5 @@ def test_geocorpora(shared):
     figures = score(tweets(shared / "corpora", "reported"))
 
     assert figures["right, where the annotators marked a country"] >= 0.88
-    assert figures["given, of tweets with a place"] >= 0.72
+    # A tweet whose only place is "Africa" must get no country.
+    assert figures["given, of those whose place is in a country"] >= 0.72

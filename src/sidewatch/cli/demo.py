@@ -25,7 +25,7 @@ def demo(output: Path) -> None:
     with open_monitor(output) as monitor:
         tally = monitor.replay(write_posts(output))
         say(f"{tally.posts:,} posts, of which {tally.relevant:,} passed the gate to the model.")
-        for kind in ("drug", "symptom", "disease", "pair"):
+        for kind in ("drug", "class", "symptom", "disease", "syndrome", "pair"):
             click.echo()
             top = monitor.counts(kind=kind, top=5)
             rows = [{kind: c.name, "posts": c.posts, "reports": c.reports} for c in top]
@@ -36,14 +36,17 @@ def demo(output: Path) -> None:
 
     db = shlex.quote(str(output / STORE))
     say(
-        "\nPlanted: a rise in reports of nightmares on montelukast, and news of measles.\n"
+        "\nPlanted: reports of nightmares on montelukast, reports of hair loss spread across the\n"
+        "GLP-1 drugs, flu-like illness in Portugal, and news of measles.\n"
         "Planted to raise nothing: a day without collection, and one text from 60 accounts.\n\n"
         "Try next:\n"
         f"  sidewatch serve --db {db} --open\n"
         f"  sidewatch evidence singulair nightmares --db {db}\n"
+        f"  sidewatch counts GLP-1 --top 5 --db {db}\n"
+        f"  sidewatch counts flu-like --country PT --db {db}\n"
         "  sidewatch analyze --text 'day 3 on zoloft and I cannot sleep'\n"
         "  sidewatch replay YOUR_DUMP\n\n"
-        f"The report is {output / REPORT}"
+        f"The report, with its map, is {output / REPORT}"
     )
 
 

@@ -1,4 +1,4 @@
-"""Six simulated weeks of model-written posts, with two rises and two decoys planted in them."""
+"""Six simulated weeks of model-written posts, with four rises and two decoys planted in them."""
 
 import tomllib
 from collections.abc import Iterable, Iterator
@@ -13,12 +13,19 @@ from sidewatch.training.posts.sources import written
 
 START = datetime(2025, 1, 6, tzinfo=UTC)
 DAYS = 42
-OUTAGE, CAMPAIGN, NEWS, REPORTS = (START + day * DAY for day in (17, 27, 33, 40))
+OUTAGE, CLASS_REPORTS, CAMPAIGN, NEWS, OUTBREAK, REPORTS = (
+    START + day * DAY for day in (17, 23, 27, 33, 37, 40)
+)
 
-_HEALTH_POSTS_A_DAY = 130
+_HEALTH_POSTS_A_DAY = 110
+_SEASONAL_POSTS_A_DAY = 35
 _CHATTER_A_DAY = 500
 _CAMPAIGN_ACCOUNTS = 60
 _AUTHORS = 20_000
+_LANGUAGES = {"ES": "es", "MX": "es", "FR": "fr", "DE": "de", "BR": "pt", "PT": "pt"}
+
+_Placed = tuple[str, str | None]
+"""A text, and the country that its platform gives."""
 
 
 def simulated_posts() -> Iterator[Post]:
@@ -27,22 +34,35 @@ def simulated_posts() -> Iterator[Post]:
     for day, texts in _texts_by_day(random):
         random.shuffle(texts)
         seconds = sorted(random.randrange(86_400) for _ in texts)
-        for text, second in zip(texts, seconds, strict=True):
+        for (text, country), second in zip(texts, seconds, strict=True):
             author = f"simulated-{random.randrange(_AUTHORS)}"
-            yield Post(str(next(ids)), text, day + timedelta(seconds=second), author)
+            time = day + timedelta(seconds=second)
+            yield Post(str(next(ids)), text, time, author, country=country)
 
 
-def _texts_by_day(random: Random) -> Iterable[tuple[datetime, list[str]]]:
+def _texts_by_day(random: Random) -> Iterable[tuple[datetime, list[_Placed]]]:
     stories = tomllib.loads(files(__package__).joinpath("stories.toml").read_text("utf-8"))
     health = [post.text for post in written()]
+    countries = [code for code, parts in stories["countries"].items() for _ in range(parts)]
+    countries += [None] * (100 - len(countries))
+
+    def anywhere(texts: Iterable[str]) -> list[_Placed]:
+        return [(text, random.choice(countries)) for text in texts]
+
     days = {}
     for day in (START + number * DAY for number in range(DAYS)):
         pace = random.uniform(0.9, 1.1) * (0.8 if day.weekday() >= 5 else 1)
-        days[day] = random.sample(health, round(_HEALTH_POSTS_A_DAY * pace))
-        days[day] += random.choices(stories["chatter"], k=round(_CHATTER_A_DAY * pace))
+        days[day] = anywhere(random.sample(health, round(_HEALTH_POSTS_A_DAY * pace)))
+        days[day] += anywhere(random.choices(stories["chatter"], k=round(_CHATTER_A_DAY * pace)))
+        days[day] += [
+            (random.choice(stories["seasonal"][_LANGUAGES.get(country, "en")]), country)
+            for country in random.choices(countries, k=round(_SEASONAL_POSTS_A_DAY * pace))
+        ]
     del days[OUTAGE]
-    days[CAMPAIGN] += [stories["campaign"]] * _CAMPAIGN_ACCOUNTS
-    days[NEWS] += stories["headlines"]
-    days[REPORTS] += stories["reports"][:14]
-    days[REPORTS + DAY] += stories["reports"][14:]
+    days[CLASS_REPORTS] += anywhere(stories["class_reports"])
+    days[CAMPAIGN] += anywhere([stories["campaign"]] * _CAMPAIGN_ACCOUNTS)
+    days[NEWS] += [(headline, None) for headline in stories["headlines"]]
+    days[OUTBREAK] += [(text, "PT") for text in stories["outbreak"]]
+    days[REPORTS] += anywhere(stories["reports"][:14])
+    days[REPORTS + DAY] += anywhere(stories["reports"][14:])
     return days.items()
