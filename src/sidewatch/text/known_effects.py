@@ -1,8 +1,7 @@
 """Whether a drug is already known to have an effect, by a user's list."""
 
 from collections.abc import Mapping, Set
-from importlib import import_module
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -36,10 +35,3 @@ class KnownEffects(Struct, frozen=True):
         """None if the list is unsure, or says nothing of the drug."""
         verdict = self.verdict(drug, effect)
         return verdict == "yes" if verdict in ("yes", "no") else None
-
-
-def __getattr__(name: str) -> Any:
-    """Until every caller imports these two from `pipeline.known_effects`."""
-    if name in ("read_known_effects", "known_effects_version"):
-        return getattr(import_module("sidewatch.pipeline.known_effects"), name)
-    raise AttributeError(name)
