@@ -19,12 +19,16 @@ def test_the_demo_raises_what_was_planted_and_nothing_else(tmp_path):
     assert "montelukast → nightmares" in demo.stdout
     assert "sidewatch-demo/report.html" in demo.stderr
     assert "Simulated" in (tmp_path / "sidewatch-demo/report.html").read_text()
-    assert {(s["name"], s["driver"]) for s in map(json.loads, listed.stdout.splitlines())} == {
-        ("montelukast → nightmares", "reports"),
-        ("montelukast", "reports"),
-        ("nightmares", "reports"),
-        ("measles", "news"),
-    }
+    signals = list(map(json.loads, listed.stdout.splitlines()))
+    events = {(s["name"], s["country"], s["driver"]): s["event"] for s in signals}
+    planted = [
+        ("montelukast → nightmares", None, "reports"),
+        ("GLP-1 agonists → hair loss", None, "reports"),
+        ("flu-like illness", "PT", "news"),
+        ("measles", None, "news"),
+    ]
+    assert sorted(events[signal] for signal in planted) == sorted(set(events.values()))
+    assert ("flu-like illness", None) not in {(s["name"], s["country"]) for s in signals}
 
 
 @pytest.mark.parametrize("command", ["counts", "signals", "rejected", "unlinked", "rescore"])
