@@ -8,15 +8,19 @@ from importlib import import_module
 
 import click
 
+from sidewatch.cli.help import CommandsByTask
 from sidewatch.errors import SidewatchError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=CommandsByTask,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="sidewatch")
 def sidewatch() -> None:
     """Watch public posts for drug-safety and disease signals.
 
-    New here? Run `sidewatch demo`.
+    New here? Run `sidewatch demo`. Every command has its own --help.
     """
 
 

@@ -1,14 +1,14 @@
 """Data goes to standard output; progress and messages go to standard error."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 import click
+
+from sidewatch.cli.tables import CONTROL, table_lines
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 _ROWS_PER_TABLE = 500
-_GUTTER = "   "
-# A post must not be able to steer the terminal.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
 def print_rows(rows: Iterable[Any], output_format: str, columns: Sequence[str]) -> None:
@@ -28,6 +25,7 @@ def print_rows(rows: Iterable[Any], output_format: str, columns: Sequence[str]) 
     import msgspec
 
     from sidewatch.files.spreadsheets import write_csv
+    from sidewatch.files.table_writing import as_mapping
 
     if output_format == "jsonl":
         encode = msgspec.json.Encoder().encode
@@ -35,12 +33,12 @@ def print_rows(rows: Iterable[Any], output_format: str, columns: Sequence[str]) 
             sys.stdout.buffer.write(encode(row) + b"\n")
         sys.stdout.buffer.flush()
         return
-    mappings = (row if isinstance(row, Mapping) else msgspec.structs.asdict(row) for row in rows)
+    mappings = map(as_mapping, rows)
     if output_format == "csv":
         write_csv(mappings, columns, sys.stdout)
         return
     while page := list(islice(mappings, _ROWS_PER_TABLE)):
-        _print_table(page, columns)
+        click.echo("\n".join(table_lines(page, columns)))
 
 
 def send_rows(
@@ -70,7 +68,7 @@ def send_rows(
 
 
 def say(message: str) -> None:
-    click.echo(_CONTROL.sub(lambda found: "\n" * found[0].count("\n") or " ", message), err=True)
+    click.echo(CONTROL.sub(lambda found: "\n" * found[0].count("\n") or " ", message), err=True)
 
 
 def progress(unit: str, total: int | None = None) -> "tqdm[NoReturn]":
@@ -87,55 +85,3 @@ def counted(items: Iterable[Item], unit: str) -> Iterator[Item]:
         for item in items:
             yield item
             bar.update()
-
-
-def _print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    from rich import box
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    console = Console(width=None if sys.stdout.isatty() else 160)
-    lines = [[_readable(row.get(column)) for column in columns] for row in rows]
-    widths = [max(map(cell_len, cells)) for cells in zip(columns, *lines, strict=True)]
-    numeric = [any(type(row.get(column)) in (int, float) for row in rows) for column in columns]
-    fits = sum(widths) + len(_GUTTER) * (len(columns) - 1) <= console.width
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column, width, right in zip(columns, widths, numeric, strict=True):
-        table.add_column(
-            column,
-            justify="right" if right else "left",
-            overflow="fold",
-            min_width=width if fits else None,
-        )
-    # Rich takes a second for every few thousand rows, so it gets them only if they must wrap.
-    for line in () if fits else lines:
-        table.add_row(*map(Text, line))
-    console.print(table)
-    if fits:
-        click.echo("\n".join(_GUTTER.join(map(_padded, line, widths, numeric)) for line in lines))
-
-
-def _padded(cell: str, width: int, right: bool) -> str:
-    from rich.cells import cell_len
-
-    padding = " " * (width - cell_len(cell))
-    return padding + cell if right else cell + padding
-
-
-def _readable(value: Any) -> str:
-    match value:
-        case None:
-            return ""
-        case bool():
-            return "yes" if value else "no"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:,.2f}"
-        case datetime():
-            return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-        case _:
-            return _CONTROL.sub(" ", str(value))
