@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sidewatch.agents.local.texts import analyze as analyze
     from sidewatch.desk.cases.corrections import Correction as Correction
+    from sidewatch.desk.cases.unstored import listing as listing
     from sidewatch.errors import SidewatchError as SidewatchError
     from sidewatch.monitor import Monitor as Monitor
     from sidewatch.records import AccountRemoval as AccountRemoval
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "analyze": "agents.local.texts",
     "Correction": "desk.cases.corrections",
+    "listing": "desk.cases.unstored",
     "Monitor": "monitor",
     "read_events": "streams.dumps",
     "SidewatchError": "errors",

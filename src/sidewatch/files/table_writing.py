@@ -90,4 +90,10 @@ def _write_parquet(rows: Iterable[Mapping[str, Any]], columns: Columns, file: IO
     schema = pyarrow.schema([(name, types.get(kind, moment)) for name, kind in columns.items()])
     with ParquetWriter(file, schema) as writer:
         for group in chunked(rows, _ROWS_PER_GROUP):
-            writer.write_table(pyarrow.Table.from_pylist(group, schema))
+            cells = {name: [row.get(name) for row in group] for name in columns}
+            cells |= {n: list(map(_as_text, cells[n])) for n in columns if columns[n] is str}
+            writer.write_table(pyarrow.table(cells, schema))
+
+
+def _as_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()

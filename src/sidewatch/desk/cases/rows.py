@@ -23,7 +23,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False):
     """
 
     case: str
-    created_at: datetime
+    created_at: datetime | None
     drug: str | None
     effect: str | None
     situation: SituationType | None

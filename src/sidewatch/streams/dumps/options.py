@@ -34,6 +34,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     until: datetime | None = None
     text_only: bool = False
     """For analysis: a record needs no time, and a text file is a post a line."""
+    keep_columns: bool = False
+    """For analysis too: posts come with their times, if they have any, and all their columns."""
 
     def __post_init__(self) -> None:
         try:

@@ -14,6 +14,7 @@ from sidewatch.streams.dumps.dates import day_order_shown, has_day_order
 from sidewatch.streams.dumps.headers import header_of
 from sidewatch.streams.dumps.joined_tables import told_apart
 from sidewatch.streams.dumps.options import DayOrder, ReadOptions
+from sidewatch.streams.dumps.own_columns import marked_cells
 from sidewatch.streams.dumps.stream import Stream
 from sidewatch.streams.dumps.table_rows import Row, TableRows
 
@@ -48,7 +49,8 @@ def parquet_rows(file: IO[bytes], options: ReadOptions) -> Iterator[Cells]:
     try:
         reader = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         paths = [column.path for column in reader.schema if not column.max_repetition_level]
-        names = [paths[at] for at in locate(paths, wanted_columns(options)).values()] or paths
+        names = [paths[at] for at in locate(paths, wanted_columns(options)).values()]
+        names = paths if options.keep_columns or not names else names
         yield 0, names
         batches = reader.iter_batches(1_000, columns=names, use_threads=False)
         line = 0
@@ -68,7 +70,9 @@ def table_parts(
     if not (top := list(islice(cells, HEADER_WITHIN))):
         return
     header = header_of(source, top, options)
-    rows = told_apart(_rows(header, header.body(chain(top, cells)), separator))
+    rows = told_apart(
+        _rows(header, header.body(chain(top, cells)), separator, options.keep_columns)
+    )
     day_order = options.day_order
     if not day_order:
         day_order, rows = _day_order(rows)
@@ -85,7 +89,9 @@ def _is_prose(stream: Stream, top: list[str], separator: str, options: ReadOptio
     return not header or TEXT_COLUMNS.isdisjoint(header.positions)
 
 
-def _rows(header: Header, body: Iterable[Cells], separator: str | None) -> Iterator[Row]:
+def _rows(
+    header: Header, body: Iterable[Cells], separator: str | None, keep_columns: bool
+) -> Iterator[Row]:
     last = len(header.names) - 1
     ends_with_text = any(header.positions.get(column) == last for column in TEXT_COLUMNS)
     for line, cells in body:
@@ -93,9 +99,11 @@ def _rows(header: Header, body: Iterable[Cells], separator: str | None) -> Itera
             # Surplus separators can only be placed if they follow all the other columns.
             joiner = ", " if separator == "," else separator
             cells[last:] = [joiner.join(cells[last:])]
-            yield line, header.pick(cells, TEXT_COLUMNS) if ends_with_text else None
-        else:
-            yield line, header.pick(cells, TEXT_COLUMNS)
+            if not ends_with_text:
+                yield line, None
+                continue
+        values = header.pick(cells, TEXT_COLUMNS)
+        yield line, (values | marked_cells(header.names, cells)) if keep_columns else values
 
 
 def _day_order(rows: Iterator[Row]) -> tuple[DayOrder | None, Iterator[Row]]:

@@ -15,6 +15,7 @@ from sidewatch.streams.dumps.dates import AmbiguousDateError
 from sidewatch.streams.dumps.flat import flat_event
 from sidewatch.streams.dumps.limits import within_limit
 from sidewatch.streams.dumps.options import DayOrder, ReadOptions
+from sidewatch.streams.dumps.own_columns import unmarked, with_columns
 from sidewatch.streams.platforms import bluesky
 
 Row = tuple[int, dict[str, str] | None]
@@ -40,6 +41,8 @@ class TableRows(Struct, frozen=True):
                 raise AmbiguousDateError(f"{source}, line {line}: {error}") from None
             except ValueError as error:
                 event = Rejection(source, line, str(error))
+            if options.keep_columns and values:
+                event = with_columns(event, unmarked(values))
             yield within_limit(event, source, line)
 
     def _rounded(self, column: str) -> list[str]:
