@@ -11,6 +11,9 @@ from sidewatch.records import Signal
 from sidewatch.settings import Settings
 from sidewatch.storage.alerts.outbox import Message
 from sidewatch.storage.alerts.subscriptions import Subscription
+from sidewatch.storage.cases.findings import Finding
+from sidewatch.storage.cases.reading import StoredCase
+from sidewatch.storage.cases.tables import case_id
 
 _HEADINGS = {"raised": "Signal", "escalated": "Signal escalated", "closed": "Signal ended"}
 _CAVEAT = "A signal is a lead for review, not evidence of cause."
@@ -36,7 +39,8 @@ def about_signals(
         names = [_inert(signal.name) for signal in related[:_MOST_NAMES]]
         more = f" and {len(related) - len(names)} more" if len(related) > len(names) else ""
         lines.append(f"With it: {', '.join(names)}{more}.")
-    lines += [f"Review it: {_link(lead, settings) or f'signal {lead.id}'}", _CAVEAT]
+    link = _link("signals", lead.id, settings)
+    lines += [f"Review it: {link or f'signal {lead.id}'}", _CAVEAT]
     marks = ["news"] * (lead.driver == "news") + ["serious"] * (lead.serious > 0)
     title = f"{_HEADINGS[what]}: {_inert(lead.name)}" + (f" ({', '.join(marks)})" if marks else "")
     data = {
@@ -45,6 +49,32 @@ def about_signals(
         "related": [_describe(signal, settings) for signal in related],
     }
     return Message(f"signal.{what}", now, title, "\n".join(lines), data)
+
+
+def about_case(
+    case: StoredCase, found: Sequence[Finding], dataset: str, settings: Settings, now: datetime
+) -> Message:
+    """Only the vocabulary's names are given, since an unlinked effect is in the post's words."""
+
+    def line(finding: Finding) -> str:
+        what = finding.situation or finding.effect_name or "an effect without a name"
+        why = f" (serious: {finding.serious})" if finding.serious else ""
+        return _inert(f"{finding.drug_name or 'a drug'} → {what}{why}".replace("_", " "))
+
+    id, names = case_id(case.key), [line(finding) for finding in found[:_MOST_NAMES]]
+    link = _link("cases", id, settings)
+    lines = [
+        f"A post of {_time(case.created_at)} in dataset {_inert(dataset)} reports:",
+        *names,
+        f"Review it: {link or f'case {id}'}",
+    ]
+    shown = "drug", "drug_name", "effect", "effect_name", "situation", "serious", "score"
+    data = {
+        "dataset": dataset,
+        "case": {"id": id, "created_at": case.created_at, "country": case.country, "link": link},
+        "findings": [{name: getattr(finding, name) for name in shown} for finding in found],
+    }
+    return Message("case.new", now, f"New case: {names[0]}", "\n".join(lines), data)
 
 
 def about_collector(
@@ -78,12 +108,12 @@ def about_test(subscription: Subscription, settings: Settings, now: datetime) ->
 
 def _describe(signal: Signal, settings: Settings) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(signal)
-    return fields | {"reason": signal.reason, "link": _link(signal, settings)}
+    return fields | {"reason": signal.reason, "link": _link("signals", signal.id, settings)}
 
 
-def _link(signal: Signal, settings: Settings) -> str | None:
+def _link(kind: str, id: str, settings: Settings) -> str | None:
     page = settings.public_url
-    return f"{page.rstrip('/')}/signals/{quote(signal.id, safe='')}" if page else None
+    return f"{page.rstrip('/')}/{kind}/{quote(id, safe='')}" if page else None
 
 
 def _inert(name: str) -> str:

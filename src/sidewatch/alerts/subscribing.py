@@ -41,6 +41,7 @@ def add_subscription(
     diseases: Iterable[str] = (),
     pairs: Iterable[tuple[str, str]] = (),
     labels: Iterable[str] = (),
+    cases: Iterable[str] = (),
     driver: Driver | None = None,
     serious: bool = False,
     dataset: str | None = None,
@@ -52,6 +53,8 @@ def add_subscription(
     """Subscribe to the signals of any of these subjects or, with none, to every signal.
 
     A drug, symptom or disease brings the pairs that it is in. A label is `classifier:label`.
+    `cases` adds each new case that is "serious", or tells of one of the "situations" or of the
+    one named.
     A webhook that is given no `secret` gets a new one, which `signing_secret` returns.
     """
     from sidewatch.alerts.destinations import recognise
@@ -64,6 +67,7 @@ def add_subscription(
         subjects |= _labels(connection, settings, _each(labels))
         interest = _interest(
             subjects=subjects,
+            cases=sorted(set(_each(cases))),
             driver=driver,
             serious=serious,
             dataset=dataset,

@@ -31,6 +31,19 @@ def subscribe() -> None:
 @click.option("--disease", "diseases", multiple=True, metavar="NAME")
 @click.option("--pair", "pairs", multiple=True, nargs=2, metavar="DRUG EFFECT")
 @click.option("--label", "labels", multiple=True, metavar="CLASSIFIER:LABEL")
+@click.option(
+    "--cases",
+    multiple=True,
+    type=click.Choice(
+        [
+            *("serious", "situations", "withdrawal", "lack_of_effect", "pregnancy", "misuse"),
+            *("overdose", "medication_error", "product_quality"),
+        ]
+    ),
+    metavar="KIND",
+    help="Also each new case that is serious, has a situation such as pregnancy, or has any "
+    "(situations).",
+)
 @click.option("--driver", type=click.Choice(["reports", "news"]), help="Only those it drives.")
 @click.option("--serious", is_flag=True, help="Only those with a report of serious harm.")
 @click.option("--dataset", metavar="NAME", help="Only this live dataset's.")

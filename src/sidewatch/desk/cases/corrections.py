@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from sidewatch.desk.cases.filters import situation_named
 from sidewatch.desk.cases.rows import Row
 from sidewatch.errors import SidewatchError
-from sidewatch.records import Analysis, Entity, Mention, Relation, Situation
-from sidewatch.storage.cases.findings import Finding, Seriousness, findings_in
+from sidewatch.records import Analysis, Criterion, Entity, Mention, Relation, Situation
+from sidewatch.storage.cases.findings import GRAVEST_FIRST, Finding, Seriousness, findings_in
 from sidewatch.text.names import Names
 from sidewatch.text.vocabulary import Concept, family
 
@@ -225,6 +225,11 @@ def _check(rows: Sequence[Correction], before: Sequence[Finding]) -> None:
     if len(rows) > max(MOST_ROWS, len(before)):
         raise SidewatchError(f"A correction has at most {MOST_ROWS} rows.")
     for row in rows:
+        if row.serious not in GRAVEST_FIRST:
+            criteria = ", ".join(get_args(Criterion))
+            raise SidewatchError(
+                f"A reaction is serious by one of {criteria}, not {row.serious!r}."
+            )
         if row.row is not None and row.row not in range(len(before)):
             raise SidewatchError(f"The case has no such row. It has {len(before)}.")
         if row.situation and (row.effect or row.serious):

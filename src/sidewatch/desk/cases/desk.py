@@ -1,10 +1,9 @@
 """Everything that an analyst does with cases. The command line, Python and the page call this."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from more_itertools import chunked
@@ -27,7 +26,7 @@ from sidewatch.storage.cases.queue import (
     count_cases,
     counted_findings,
     matching_positions,
-    queued_keys,
+    read_queue,
 )
 from sidewatch.storage.cases.reading import StoredCase, dataset_of, read_cases
 from sidewatch.storage.cases.reviews import Action, Review, read_trails, reviewed_keys
@@ -47,6 +46,7 @@ EVERY_CASE = CaseFilter()
 
 _ACTIONS: dict[str, Action] = {"confirm": "confirmed", "reject": "rejected", "correct": "corrected"}
 _CASES_PER_READ = 500
+_PLACES_PER_READ = 10_000
 
 
 class NoSuchCaseError(SidewatchError):
@@ -78,9 +78,8 @@ class CaseDesk:
     ) -> list[Case]:
         """Serious cases first, then those with an effect that is not known, then the newest."""
         with self._finding(dataset, wanted) as (connection, found, criteria):
-            with closing(queued_keys(connection, found, criteria)) as keys:
-                page = list(islice(keys, offset, offset + limit))
-            return self._cases(connection, found, page)
+            places = read_queue(connection, found, criteria, offset + limit)
+            return self._cases(connection, found, [place.key for place in places[offset:]])
 
     def count(
         self, dataset: str | None, wanted: CaseFilter = EVERY_CASE, at_most: int | None = 10_000
@@ -90,15 +89,23 @@ class CaseDesk:
             return count_cases(connection, found, criteria, at_most)
 
     def listing(self, dataset: str | None, wanted: CaseFilter = EVERY_CASE) -> Iterator[Row]:
-        """The rows that meet the filter, in the queue's order and in constant memory."""
+        """The rows that meet the filter, in the queue's order and in constant memory.
+
+        No transaction is open while the caller has a row, so a slow reader holds nothing back.
+        """
         with self._finding(dataset, wanted) as (connection, found, criteria):
-            known = self.known_effects
-            with closing(queued_keys(connection, found, criteria)) as queued:
-                for keys in chunked(queued, _CASES_PER_READ):
+            places = read_queue(connection, found, criteria, _CASES_PER_READ)
+        known = self.known_effects
+        while places:
+            for keys in chunked((place.key for place in places), _CASES_PER_READ):
+                with self._store.read() as connection:
                     positions = matching_positions(connection, found, criteria, keys)
-                    for case in read_cases(connection, keys):
-                        met = [f for i, f in enumerate(case.findings) if (case.key, i) in positions]
-                        yield from present(replace(case, findings=met), found, known).rows
+                    cases = read_cases(connection, keys)
+                for case in cases:
+                    met = [f for i, f in enumerate(case.findings) if (case.key, i) in positions]
+                    yield from present(replace(case, findings=met), found, known).rows
+            with self._store.read() as connection:
+                places = read_queue(connection, found, criteria, _PLACES_PER_READ, places[-1])
 
     def case(self, case_id: str) -> Case:
         with self._store.read() as connection:
@@ -183,8 +190,9 @@ class CaseDesk:
             findings = counted_findings(connection, found, criteria)
             table = tabulate(findings, drugs, since, self.names, self.known_effects)
             serious = replace(criteria, serious=True, since=since)
-            with closing(queued_keys(connection, found, serious)) as keys:
-                serious_keys = list(islice(keys, MOST_SERIOUS_CASES))
+            serious_keys = [
+                p.key for p in read_queue(connection, found, serious, MOST_SERIOUS_CASES)
+            ]
             return Periodic(
                 subject=subject,
                 dataset=found.name,

@@ -129,7 +129,7 @@
                           {% set value, unit = onset|quantity %}
                           <outboundRelationship1 typeCode="SAS">
                             <pauseQuantity value="{{ value }}" unit="{{ unit }}"/>{# G.k.9.i.3.1 +#}
-                            <actReference classCode="ACT" moodCode="EVN"><id root="{{ reaction_id }}"/></actReference>
+                            <actReference classCode="OBS" moodCode="EVN"><id root="{{ reaction_id }}"/></actReference>
                           </outboundRelationship1>
                           {% endfor %}
                           {% if drug.dose %}

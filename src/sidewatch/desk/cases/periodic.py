@@ -49,7 +49,7 @@ class Line(Struct, frozen=True):
     concept: str | None
     figures: Figures
     known: bool | None = None
-    """Of an effect: False if it is unknown for any of the drugs that it was blamed on."""
+    """Of an effect: False unless the list has it for each listed drug that it was blamed on."""
 
 
 class BodySystem(Struct, frozen=True):
@@ -109,7 +109,8 @@ def tabulate(
             else:
                 effect = finding.effect or ""
                 effects[effect] = finding.effect_name or _NO_EFFECT
-                verdict = known.knows(finding.drug, effect) if known and effect else None
+                listing = known.verdict(finding.drug, effect) if known and effect else None
+                verdict = None if listing is None else listing == "yes"
                 verdicts[effect].add(verdict)
                 keys += [("effect", effect), ("system", _system_of(effect, names))]
                 keys += [("unknown", effect)] * (verdict is False)

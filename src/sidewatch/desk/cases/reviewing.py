@@ -66,7 +66,7 @@ def record_review(
 
     reviewed = ReviewedPost(status, case.corrected or review.action == "corrected", analysis)
     post = as_reviewed(AnalysedPost(candidate, analysis, tuple(mentions)), reviewed, mentions_in)
-    reviews.add_to_trails(connection, [case.key], review)
+    reviews.add_to_trail(connection, dataset, case.key, review)
     reviews.save_reviewed(connection, dataset, candidate, reviewed)
     replace_findings(connection, dataset, post, status)
     # Confirming what is already counted must leave the counts exactly as they are.

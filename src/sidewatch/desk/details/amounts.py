@@ -26,8 +26,10 @@ _TIME_UNITS |= {"mo": "month", "y": "year"}
 
 _ONE = rf"(?:\d{{1,3}}(?:\.\d)?|{'|'.join(_NUMBERS)})"
 _VAGUE = r"(?:an? )?(?:few|couple|several)(?: of)?"
+SEVERAL = rf"{_VAGUE}|{_ONE}|week|month"
 DURATION = (
-    rf"(?<![\w./:-])(?P<count>half an?|{_VAGUE}|{_ONE}(?: ?(?:-|to|or) ?{_ONE})?|(?=\w+s\b))"
+    rf"(?<![\w./:-])(?P<count>half an?|{_VAGUE}|{_ONE}(?: ?(?:-|to|or) ?{_ONE})?"
+    r"|(?=\w+s\b)|(?<=first ))"
     r"(?:ish)?(?P<half> 1/2| and a half)?[ -]?"
     r"(?P<unit>min(?:ute)?s?|hours?|hrs?|days?|nights?|weeks?|wks?|months?|years?|yrs?)\b"
     r"(?P<and_a_half> and a half)?"
@@ -49,7 +51,7 @@ class Amount(Struct, frozen=True):
 def duration_in_words(found: re.Match[str]) -> str:
     """From a match of `DURATION`: "3 days", "2-3 weeks", "a few hours"."""
     unit = _TIME_UNITS.get(found["unit"][:2]) or _TIME_UNITS[found["unit"][0]]
-    count = found["count"]
+    count = found["count"] or ("" if found["unit"].endswith("s") else "1")
     if not count or re.fullmatch(_VAGUE, count):
         return f"a few {unit}s"
     if count.startswith("half"):

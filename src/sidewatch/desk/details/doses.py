@@ -20,7 +20,8 @@ _LAST_NAME = re.compile(rf"{_A_DRUG}[^{DRUG}{OTHER_DRUG}]*$")
 _OF_SOMETHING_ELSE = re.compile(
     r" of (?!it\b|this|these|that)| (?:protein|carbs?|sugar|fib[er]+|fat)\b"
 )
-_NO_DOSE_AFTER = re.compile(r"\b(?:by|every|another|extra|contains?|recommended\b.*) $")
+_ANOTHER_DRUG_SOON = re.compile(rf" (?:(?!and|with|to|for)[\w-]+ ){{1,2}}{OTHER_DRUG}")
+_NO_DOSE_AFTER = re.compile(r"\b(?:by|every|another|extra|contains?|looking for|recommended\b.*) $")
 _MOST_DOSES = 4
 
 
@@ -31,7 +32,8 @@ def dose_in(passage: Passage) -> str | None:
     doses: list[str] = []
     for found in _DOSE.finditer(passage.text):
         before, after = passage.around(found)
-        if _owner(passage, before, after) == DRUG and _was_taken(before):
+        is_some = found["number"].strip("0.,")
+        if is_some and _owner(passage, before, after) == DRUG and _was_taken(before):
             doses += _in_words(found)
     doses = list(dict.fromkeys(doses))
     return ", ".join(doses) if 0 < len(doses) <= _MOST_DOSES else None
@@ -48,6 +50,8 @@ def _owner(passage: Passage, before: str, after: str) -> str | None:
         return None
     if OTHER_DRUG not in passage.text:
         return DRUG
+    if _ANOTHER_DRUG_SOON.match(after):
+        return None
     earlier = _LAST_NAME.search(before)
     return earlier["drug"] if earlier else None
 

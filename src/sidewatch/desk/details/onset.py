@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from sidewatch.desk.details.amounts import DURATION, duration_in_words
+from more_itertools import first_true
+
+from sidewatch.desk.details.amounts import DURATION, SEVERAL, duration_in_words
 from sidewatch.desk.details.outcome import ENDING, STOPPING
 from sidewatch.desk.details.passage import (
     DRUG,
@@ -27,13 +30,20 @@ _UNNAMED_START = re.compile(r"[,.]|\W*$| (?:and|i(?! (?:took|got|received|starte
 _OF_STOPPING = re.compile(rf" (?:[\w']+ ){{0,2}}?(?:{STOPPING}|off\b|without|(?:my |the )?last)")
 _TIMED = (
     re.compile(rf"\b(?P<lead>with ?in|after) {_ABOUT}{DURATION}"),
+    re.compile(rf"(?<!after )\b(?P<lead>(?:the|my) first) (?={SEVERAL}){DURATION}"),
+    re.compile(
+        rf"\b(?P<lead>after) (?:taking|using|being on) "
+        rf"(?:(?!{OTHER_DRUG})\w+ ){{1,4}}for {_ABOUT}{DURATION}"
+    ),
     re.compile(
         rf"{DURATION}(?: or so)? (?P<lead>after(?:wards?)?|later|post|into|in(?=,| i\b| and))\b"
     ),
 )
+_LENGTH_OR_LIMIT = re.compile(rf"\b(?:for|with ?in) {_ABOUT}$")
 _NAMED_TIMES = {
-    "immediately": r"immediately|instantly|right away|straight away|right after|as soon as i took",
-    "same day": r"(?:the |that )?same (?:day|night|evening)|that (?:night|evening|afternoon)"
+    "immediately": r"immediately(?! before)|instantly|right away|straight away"
+    r"|right after|as soon as i took",
+    "same day": r"(?<!in the )same (?:day|night|evening)|that (?:night|evening|afternoon)"
     r"|(?:the|my) (?:very )?first (?:day|night)|the (?:night|evening|day) (?:of|i got|i received)",
     "1 day": r"(?:next|following) (?:day|morning)|the (?:day|morning) after",
 }
@@ -50,9 +60,14 @@ _FARTHEST = 160
 
 def onset_in(passage: Passage, *, on_stopping: bool) -> str | None:
     """Such as "3 days", "within 2 hours", "a few weeks", "same day" or "immediately"."""
-    number = next(passage.effect_sentences(), None)
-    if number is None or not passage.has_drug:
+    if not passage.has_drug:
         return None
+    # The effect may first be named in a title, and only then be timed.
+    onsets = (_onset_near(passage, n, on_stopping) for n in islice(passage.effect_sentences(), 2))
+    return first_true(onsets)
+
+
+def _onset_near(passage: Passage, number: int, on_stopping: bool) -> str | None:
     sentence, following = passage.sentence(number), passage.sentence(number + 1)
     earlier = "".join(map(passage.sentence, range(max(number - 3, 0), number)))
     # "Two days later" counts from whatever was told last, so only the first event can be timed so.
@@ -78,7 +93,10 @@ def onset_in(passage: Passage, *, on_stopping: bool) -> str | None:
 def _times_in(sentence: str) -> Iterator[tuple[re.Match[str], str]]:
     for pattern in _TIMED:
         for found in pattern.finditer(sentence):
-            yield found, "within " * found["lead"].startswith("with") + duration_in_words(found)
+            before = sentence[: found.start()]
+            if not _LENGTH_OR_LIMIT.search(before) or found["lead"].endswith("first"):
+                is_a_limit = found["lead"].startswith("with") or found["lead"].endswith("first")
+                yield found, "within " * is_a_limit + duration_in_words(found)
     for found in _NAMED.finditer(sentence):
         yield found, list(_NAMED_TIMES)[(found.lastindex or 1) - 1]
 

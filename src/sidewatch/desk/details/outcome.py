@@ -28,12 +28,13 @@ STOPPING = (
 _GONE = (
     r"(?:went|gone|gotten) away|(?:is|are|was|were|'s|all|now|completely|been) gone|resolved"
     r"|subsided|disappeared|vanished|cleared(?: up)?|wor[en] off|dissipated|abated|faded"
-    r"|(?:back|returned) to normal|recovered|ceased"
-    rf"|(?:{EFFECT}|\bit|they|that|effects|symptoms) (?:ha[sdve]+ )?(?:\w+ly |all )?"
-    rf"(?:stopped|passed|ended|broke)\b(?! \w+ing| away| out| me| my| the| {DRUG})"
+    r"|(?:back|returned) to normal|(?<!after i )recovered|ceased"
+    rf"|(?:{EFFECT}|\bit|they|that|which|effects|symptoms) (?:ha[sdve]+ )?(?:\w+ly |all )?"
+    rf"(?:stopped|passed|ended|broke)\b(?! \w+ing| away| out| up| me| my| the| {DRUG})"
 )
 _EASING = (
-    r"(?:getting|gotten|got|is|are|was|much) (?:much |a lot |a bit |a little |slowly )?better"
+    r"(?:getting|gotten|got|is|are|was|much) (?:much |a lot |a bit |a little |slowly )?"
+    r"better(?! with| than)"
     r"|improv(?:ed|ing)|eas(?:ed|ing)|subsiding|lessen(?:ed|ing)|going away|wearing off|fading"
     r"|(?:calmed|died|settled) down|diminish(?:ed|ing)|resolving|recovering"
 )
@@ -47,12 +48,12 @@ _CUES = re.compile(
 )
 _STILL = re.compile(
     rf"(?<!was )(?<!were )\bstill "
-    r"(?:(?!had|was|were|felt|got|took|tak|on\b|lo[sv]|work|worth)[\w']+ ){0,4}"
+    r"(?:(?!had|was|were|felt|got|made|gave|took|tak|on\b|lo[sv]|work|worth)[\w']+ ){0,4}"
     rf"(?:{OTHER_CONDITION}+,? (?:and )?)*{EFFECT}"
     rf"|{EFFECT} (?:is|are) still\b|{EFFECT} (?:still )?(?:remains|continues)\b"
 )
-_NO_MORE = re.compile(rf"\bno (?:more|longer(?: \w+)?) {EFFECT}")
-_NEGATED = re.compile(r"(?:n'?t|\bnot|\bnever|\bno) (?:\w+ ){0,2}$")
+_NO_MORE = re.compile(rf"\bno (?:more|longer(?: \w+)?) {EFFECT}++(?! than)")
+_NEGATED = re.compile(r"(?:n't|[dso]nt|havent|\bnot|\bnever|\bno) (?:\w+ ){0,2}$")
 _PARTLY = re.compile(
     r"\b(?:mostly|almost|nearly|somewhat|partly|slightly|most of)\b|\ba (?:bit|little)\b"
 )
@@ -70,6 +71,9 @@ _LIST_BEFORE_CUE = re.compile(
 )
 _ANOTHER_SUBJECT = re.compile(
     r"\b(?:my|the|her|his) (?!side|symptom|effect|first|next|last)\w+ (?:\w+ )?$"
+)
+_EXCEPT_THE_EFFECT = re.compile(
+    rf",? (?:except|apart from|with the exception|other than).*{EFFECT}"
 )
 _SENTENCES_AFTER = 2
 
@@ -121,6 +125,8 @@ def _told_in(sentence: str) -> Iterator[tuple[int, Outcome]]:
         yield found.start(), "recovered"
     for found in _CUES.finditer(sentence):
         before = sentence[: found.start()]
+        if _EXCEPT_THE_EFFECT.match(sentence, found.end()):
+            continue
         if not is_stated(before) or not _is_about_the_effect(before, found[0]):
             continue
         if found["staying"] or _NEGATED.search(before):

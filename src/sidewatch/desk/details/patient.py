@@ -20,7 +20,7 @@ _OWN = [
         rf"{_I_AM}{_YEARS_OLD}(?:,?(?: \w+)?? {_SEX}\b)?",
         r"\b(?:i'?m|i am)(?: now| only)? (?P<age>[1-9]\d)(?: now)?"
         r"(?=[,.!)](?!\d)| and\b| with\b|$)",
-        r"\b(?:i'?m|i am) an? (?:\w+ )?(?P<sex>female|woman|male|man)\b"
+        r"\b(?:i'?m|i am) an? (?:(?!new |changed |different )\w+ )?(?P<sex>female|woman|male|man)\b"
         r"(?:,? (?:aged? )?(?P<age>[1-9]\d)[,. ](?!%|lb|kg|p))?",
         rf"(?:^|[.!?\n] *){_YEARS_OLD},? {_SEX}\b",
         # Reddit's habit: "I (24F)", "F24 here"
@@ -55,7 +55,7 @@ def patient_in(passage: Passage) -> tuple[int | None, Sex | None]:
     text = passage.plain
     relatives = list(_RELATIVE.finditer(text))
     if takers := [
-        found for found in relatives if found["takes"] and " i" not in found["takes"][:3]
+        found for found in relatives if found["takes"] and not re.search(r"\bi\b", found["takes"])
     ]:
         if _I_TAKE.search(text) or len({found["who"] for found in takers}) > 1:
             return None, None  # Two people take something, and either may be the patient.

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from sidewatch.alerts.courier import Courier, deliver
+from sidewatch.alerts.new_cases import announce_cases
 from sidewatch.alerts.queueing import queue_digests
 from sidewatch.alerts.silence import announce_silences
 from sidewatch.buckets import DAY, floor
@@ -37,7 +38,7 @@ def tick(
 ) -> list[SignalChange]:
     """Call it every second or so, from any number of processes. Most calls only read.
 
-    1. Counts catch up with what has been ingested.
+    1. New serious cases and situations are queued, and counts catch up with what has been ingested.
     2. Once a minute, or with `force`, each live dataset is judged as far as its slowest working
        source has read. Its signals and their alerts commit together. Given `judge_until`, only the
        datasets that it names are judged, and no further than it says.
@@ -50,7 +51,10 @@ def tick(
         datasets, beats = all_datasets(connection), last_beats(connection)
     live = [dataset for dataset in datasets if dataset.live]
     changes = []
+    chores_are_due = force or _is_due(beats, "tick", CHORES_EVERY, now)
     try:
+        if chores_are_due:
+            _announce_cases(store, live, settings, now)
         for dataset in datasets:
             roll_up(store, dataset.name)
         for dataset in live:
@@ -61,7 +65,7 @@ def tick(
                 changes += judge_live(store, dataset.name, settings, now, until)
                 with store.write() as connection:
                     beat(connection, f"judge:{dataset.name}", now)
-        if force or _is_due(beats, "tick", CHORES_EVERY, now):
+        if chores_are_due:
             awake_since = _awake_since(beats, settings, now)
             # Just after a start, the collectors have not had their chance to report.
             if now - awake_since >= timedelta(minutes=settings.silence_minutes):
@@ -87,6 +91,7 @@ def check_on(store: Store, settings: Settings, now: datetime) -> None:
     """
     with store.read() as connection:
         live = [dataset for dataset in all_datasets(connection) if dataset.live]
+    _announce_cases(store, live, settings, now)
     _look_for_silence(store, live, settings, now)
     _do_chores(store, settings, now)
     deliver(store, now)
@@ -101,6 +106,14 @@ def _working_cursors(store: Store, dataset: Dataset, now: datetime) -> list[date
         for source, until in observed.items()
         if not _is_due(beats, reading_job(dataset.name, source), SOURCE_DOWN_AFTER, now)
     ]
+
+
+def _announce_cases(
+    store: Store, live: Sequence[Dataset], settings: Settings, now: datetime
+) -> None:
+    for dataset in live:
+        with store.write() as connection:
+            announce_cases(connection, dataset, settings, now)
 
 
 def _look_for_silence(

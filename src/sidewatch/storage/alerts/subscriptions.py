@@ -10,12 +10,13 @@ from msgspec import Struct
 from sqlalchemy import Boolean, Column, Connection, Integer, Table, Text, select
 
 from sidewatch.errors import SidewatchError
-from sidewatch.records import Driver
+from sidewatch.records import Driver, SituationType
 from sidewatch.storage.db.bulk import delete_among, select_among, upsert_rows
 from sidewatch.storage.db.schema import metadata, series
 from sidewatch.storage.db.types import Time
 
 Health = Literal["also", "only", "never"]
+CaseKind = Literal["serious", "situations", SituationType]
 
 subscriptions = Table(
     "subscriptions",
@@ -58,6 +59,8 @@ class Interest(Struct, frozen=True, kw_only=True):
     """Whether to hear when a signal ends."""
     health: Health = "also"
     """Whether to hear of silent collectors."""
+    cases: tuple[CaseKind, ...] = ()
+    """The kinds of single case to hear of too, if they are about one of the `subjects`."""
 
     def __str__(self) -> str:
         subjects = ", ".join(self.subjects.values()) or "every signal"
@@ -65,6 +68,7 @@ class Interest(Struct, frozen=True, kw_only=True):
             "silent collectors" if self.health == "only" else subjects,
             self.driver and f"driven by {self.driver}",
             self.serious and "serious",
+            self.cases and f"new cases: {', '.join(self.cases)}".replace("_", " "),
             self.dataset and f"in {self.dataset}",
         )
         return "; ".join(part for part in parts if part)

@@ -12,7 +12,7 @@ from sidewatch.records import Analysis, Criterion, Entity, SituationType
 Seriousness = Criterion | Literal["unspecified"]
 """It is unspecified where the model called the whole post serious, and gave no criterion."""
 
-_GRAVEST_FIRST = (*get_args(Criterion), "unspecified", None)
+GRAVEST_FIRST = (*get_args(Criterion), "unspecified", None)
 
 
 class Finding(Struct, frozen=True, kw_only=True, gc=False):
@@ -115,4 +115,4 @@ def _merged(repeats: list[Finding]) -> Finding:
 
 
 def _gravity(finding: Finding) -> int:
-    return _GRAVEST_FIRST.index(finding.serious)
+    return GRAVEST_FIRST.index(finding.serious)

@@ -1,6 +1,6 @@
 """Find cases, in the order in which to review them."""
 
-from collections.abc import Collection, Generator, Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Set
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -67,26 +67,53 @@ class CountedFinding(NamedTuple):
     serious: str | None
 
 
-def queued_keys(connection: Connection, dataset: Dataset, criteria: Criteria) -> Generator[int]:
+class Place(NamedTuple):
+    """Where a case is in the queue."""
+
+    part: int
+    created_at: datetime
+    key: int
+
+
+def read_queue(
+    connection: Connection,
+    dataset: Dataset,
+    criteria: Criteria,
+    limit: int,
+    after: Place | None = None,
+) -> list[Place]:
     """Serious cases first. Among those and among the rest, unknown effects, then the newest.
 
-    Each part is read along the queue's index, so the first keys come at once however many follow.
+    Each part is read along the queue's index, so the first cases come at once however many follow.
     """
+    places: list[Place] = []
+    for part, query in enumerate(_parts(connection, dataset, criteria)):
+        if len(places) == limit or (after and part < after.part):
+            continue
+        if after and part == after.part:
+            earlier = (_f.created_at < after.created_at) | (_f.post_key < after.key)
+            query = query.where(_f.created_at <= after.created_at, earlier)
+        places += [
+            Place(part, *row) for row in connection.execute(query.limit(limit - len(places)))
+        ]
+    return places
+
+
+def _parts(
+    connection: Connection, dataset: Dataset, criteria: Criteria
+) -> list[Select[datetime, int]]:
     matching = (
-        select(_f.post_key)
+        select(_f.created_at, _f.post_key)
         .where(*conditions(connection, dataset, criteria))
         .group_by(_f.created_at, _f.post_key)
         .order_by(*_NEWEST_FIRST)
     )
-    parts: list[Select[int]] = [matching]
+    parts = [matching]
     if criteria.known_effects and criteria.known is None:
         unknown = is_known(connection, criteria.known_effects, known=False)
         parts = [matching.where(unknown), matching.having(func.count().filter(unknown) == 0)]
-    for serious in [True] if criteria.serious or criteria.criterion else [True, False]:
-        for part in parts:
-            query = part.where(_f.case_is_serious == serious).execution_options(yield_per=100)
-            with connection.scalars(query) as keys:
-                yield from keys
+    gravities = [True] if criteria.serious or criteria.criterion else [True, False]
+    return [part.where(_f.case_is_serious == serious) for serious in gravities for part in parts]
 
 
 def matching_positions(

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Label, select, tuple_
 from sidewatch.records import Analysis
 from sidewatch.storage.cases.findings import Finding
 from sidewatch.storage.cases.reviews import read_kept_texts, read_reviewed, with_words
-from sidewatch.storage.cases.tables import Status, findings
+from sidewatch.storage.cases.tables import Status, findings, unannounced_cases
 from sidewatch.storage.db.bulk import select_among
+from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.posts.evidence import evidence_by_key
 
 
@@ -61,6 +62,12 @@ def read_cases(connection: Connection, keys: Sequence[int]) -> list[StoredCase]:
 def dataset_of(connection: Connection, key: int) -> int | None:
     """The id of the dataset that holds this case."""
     return connection.scalar(select(findings.c.dataset_id).filter_by(post_key=key).limit(1))
+
+
+def take_unannounced(connection: Connection, dataset: Dataset) -> list[int]:
+    """The keys of the dataset's cases that subscribers may want to hear of. Each is given once."""
+    taken = unannounced_cases.delete().filter_by(dataset_id=dataset.id)
+    return sorted(connection.scalars(taken.returning(unannounced_cases.c.post_key)))
 
 
 def _first_with_same(column: str) -> Label[int]:

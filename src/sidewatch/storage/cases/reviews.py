@@ -19,6 +19,7 @@ from sidewatch.storage.db.bulk import (
     upsert_rows,
 )
 from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.db.erasure import note_erasure
 
 Action = Literal["confirmed", "rejected", "corrected", "reopened", "deleted"]
 
@@ -41,8 +42,19 @@ class ReviewedPost(Struct, frozen=True):
     """Without its words, which `with_words` puts back."""
 
 
-def add_to_trails(connection: Connection, keys: Collection[int], review: Review) -> None:
-    insert_rows(connection, reviews, [{"post_key": key, **asdict(review)} for key in sorted(keys)])
+def add_to_trail(connection: Connection, dataset: Dataset, key: int, review: Review) -> None:
+    insert_rows(
+        connection, reviews, [{"post_key": key, "dataset_id": dataset.id, **asdict(review)}]
+    )
+
+
+def end_reviews(connection: Connection, keys: Collection[int], last: Review) -> None:
+    """Forget how reviewers left these posts, and say why in each one's trail."""
+    query = select(*reviews.c["post_key", "dataset_id"]).distinct()
+    trails = select_among(connection, query, reviews.c.post_key, keys)
+    insert_rows(connection, reviews, [{**trail._mapping, **asdict(last)} for trail in trails])
+    drop_kept_texts(connection, keys)
+    delete_among(connection, reviewed_posts.c.post_key, keys)
 
 
 def read_trails(connection: Connection, keys: Collection[int]) -> dict[int, list[Review]]:
@@ -98,7 +110,10 @@ def read_kept_texts(
 
 
 def drop_kept_texts(connection: Connection, keys: Collection[int]) -> None:
-    delete_among(connection, confirmed_texts.c.post_key, keys)
+    key = confirmed_texts.c.post_key
+    if kept := [row.post_key for row in select_among(connection, select(key), key, keys)]:
+        delete_among(connection, key, kept)
+        note_erasure(connection)
 
 
 def with_words(analysis: Analysis, text: str) -> Analysis:

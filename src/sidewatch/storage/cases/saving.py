@@ -17,7 +17,6 @@ from sidewatch.storage.cases.findings import Finding, findings_in
 from sidewatch.storage.cases.reviews import Review, ReviewedPost
 from sidewatch.storage.cases.tables import (
     Status,
-    confirmed_texts,
     findings,
     reviewed_posts,
     unannounced_cases,
@@ -51,7 +50,9 @@ def save_cases(
     standing, rows = _with_reviews(connection, dataset, analysed, stored, mentions_of)
     if dataset.live:
         # What a new model finds in an old post is not news.
-        _mark_unannounced(connection, [row for row in rows if row["post_key"] in changed], stored)
+        _mark_unannounced(
+            connection, dataset, [row for row in rows if row["post_key"] in changed], stored
+        )
     _replace_rows(connection, stored, rows)
     return standing
 
@@ -93,7 +94,9 @@ def erase_cases(connection: Connection, keys: Collection[int], now: datetime) ->
     """Of a deleted post's case, only the trail is left."""
     deleted = Review("deleted", _SIDEWATCH, now, "The post or its author's account was deleted.")
     trails = reviews.read_trails(connection, keys)
-    _end_reviews(connection, [k for k in trails if trails[k][-1].action != "deleted"], deleted)
+    reviews.end_reviews(
+        connection, [k for k in trails if trails[k][-1].action != "deleted"], deleted
+    )
     _replace_rows(connection, keys, [])
 
 
@@ -106,9 +109,8 @@ def withdraw_cases(connection: Connection, keys: Collection[int], now: datetime)
 def expire_cases(connection: Connection, dataset: Dataset, before: datetime) -> None:
     """They go with the dataset's posts from before that time. Their trails stay."""
     old = reviewed_posts.c.dataset_id == dataset.id, reviewed_posts.c.created_at < before
-    kept = confirmed_texts.c.post_key.in_(select(reviewed_posts.c.post_key).where(*old))
-    connection.execute(confirmed_texts.delete().where(kept))
-    connection.execute(reviewed_posts.delete().where(*old))
+    forgotten = reviewed_posts.delete().where(*old).returning(reviewed_posts.c.post_key)
+    reviews.drop_kept_texts(connection, connection.scalars(forgotten).all())
     connection.execute(
         findings.delete().where(
             findings.c.dataset_id == dataset.id,
@@ -166,28 +168,23 @@ def _replace_rows(connection: Connection, keys: Collection[int], rows: Rows) -> 
 
 def _reopen(connection: Connection, keys: Collection[int], now: datetime) -> None:
     reopened = Review("reopened", _SIDEWATCH, now, "The post was edited.")
-    _end_reviews(connection, reviews.read_reviewed(connection, keys), reopened)
+    reviews.end_reviews(connection, reviews.read_reviewed(connection, keys), reopened)
 
 
 def _retelling(author: int, finding: Finding) -> int | None:
     if not (finding.drug and (finding.effect or finding.situation)):
         return None
-    report = f"{author} {finding.drug} {finding.effect} {finding.situation}"
+    report = f"{author} {finding.drug} {finding.effect} {finding.situation} {finding.serious}"
     return int.from_bytes(hashlib.blake2b(report.encode(), digest_size=8).digest()) >> 1
 
 
-def _end_reviews(connection: Connection, keys: Collection[int], last: Review) -> None:
-    reviews.add_to_trails(connection, keys, last)
-    reviews.drop_kept_texts(connection, keys)
-    delete_among(connection, reviewed_posts.c.post_key, keys)
-
-
 def _mark_unannounced(
-    connection: Connection, rows: Sequence[dict[str, Any]], stored: Collection[int]
+    connection: Connection, dataset: Dataset, rows: Rows, stored: Collection[int]
 ) -> None:
     """An edit is announced only for what the earlier revision did not report."""
     report = "post_key", "drug", "situation", "serious"
     before = select_among(connection, select(*findings.c[report]), findings.c.post_key, stored)
     urgent = {tuple(row[c] for c in report) for row in rows if row["serious"] or row["situation"]}
-    keys = {key for key, *_ in urgent - set(map(tuple, before))}
-    insert_missing(connection, unannounced_cases, [{"post_key": key} for key in sorted(keys)])
+    keys = sorted({key for key, *_ in urgent - set(map(tuple, before))})
+    marks = [{"post_key": key, "dataset_id": dataset.id} for key in keys]
+    insert_missing(connection, unannounced_cases, marks)

@@ -67,6 +67,7 @@ reviews = Table(
     metadata,
     Column("id", Key, primary_key=True),
     Column("post_key", BigInteger, nullable=False, index=True),
+    Column("dataset_id", Integer, nullable=False),
     Column("action", Text, nullable=False),
     Column("who", Text, nullable=False),
     Column("at", Time, nullable=False),
@@ -101,6 +102,7 @@ unannounced_cases = Table(
     "unannounced_cases",
     metadata,
     Column("post_key", Key, primary_key=True, autoincrement=False),
+    Column("dataset_id", Integer, nullable=False),
 )
 
 

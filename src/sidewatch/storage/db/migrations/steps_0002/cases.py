@@ -73,6 +73,7 @@ Table(
     metadata,
     Column("id", Key, primary_key=True),
     Column("post_key", BigInteger, nullable=False, index=True),
+    Column("dataset_id", Integer, nullable=False),
     Column("action", Text, nullable=False),
     Column("who", Text, nullable=False),
     Column("at", Time, nullable=False),
@@ -97,13 +98,23 @@ Table(
     Column("link", Text),
     Column("expires_at", Time, nullable=False, index=True),
 )
-Table("unannounced_cases", metadata, Column("post_key", Key, primary_key=True, autoincrement=False))
+Table(
+    "unannounced_cases",
+    metadata,
+    Column("post_key", Key, primary_key=True, autoincrement=False),
+    Column("dataset_id", Integer, nullable=False),
+)
 
 _posts = table(
-    "posts", *map(column, ("key", "dataset_id", "author", "wording")), column("created_at", Time)
+    "posts",
+    column("key", BigInteger),
+    *map(column, ("dataset_id", "author", "wording")),
+    column("created_at", Time),
 )
-_evidence = table("evidence", *map(column, ("post_key", "text", "analysis")))
-_mentions = table("mentions", *map(column, ("post_key", "series_id", "report", "serious")))
+_evidence = table("evidence", column("post_key", BigInteger), column("text"), column("analysis"))
+_mentions = table(
+    "mentions", column("post_key", BigInteger), *map(column, ("series_id", "report", "serious"))
+)
 _series = table("series", *map(column, ("id", "kind", "concept", "name", "drug", "effect")))
 
 
