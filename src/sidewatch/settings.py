@@ -45,10 +45,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     public_url: str | None = None
 
     # Live sources
-    bluesky_url: str = "wss://jetstream2.us-east.bsky.network/subscribe"
+    bluesky_url: str = "wss://jetstream.us-east.bsky.network/subscribe"
     mastodon_url: str | None = None
     mastodon_token: str | None = None
-    x_url: str = "https://api.twitter.com"
+    x_url: str = "https://api.x.com"
     x_token: str | None = None
     x_monthly_posts: Positive = 10_000
     track: str = ""

@@ -56,6 +56,24 @@ def test_a_platforms_record_gives_its_context(saved, source, context):
     assert {name: getattr(post, name) for name in context} == context
 
 
+@pytest.mark.parametrize(
+    ("more", "text", "about"),
+    [
+        ({"spoiler_text": "Zoloft"}, "Zoloft\n\nhi", "Zoloft"),
+        ({"spoiler_text": "Zoloft hives", "in_reply_to_id": "5"}, "hi", "Zoloft hives"),
+        (
+            {"content": "<p>It gave me</p><ul><li>nausea</li><li>headaches</li></ul><h2>ugh</h2>"},
+            "It gave me\nnausea\nheadaches\nugh",
+            None,
+        ),
+    ],
+)
+def test_a_status_is_read_with_its_warning_and_its_blocks_apart(saved, more, text, about):
+    (post,) = read(saved([TOOT | more]))
+
+    assert (post.text, post.about) == (text, about)
+
+
 def test_the_plain_layout_keeps_the_context(saved):
     context = {"thread": "t", "about": "Zoloft", "community": "c", "language": "en"}
     context |= {"country": "IE", "location": "Cork"}

@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from email.utils import format_datetime
 from urllib.parse import parse_qs, urlsplit
 
 from websockets.exceptions import ConnectionClosed
@@ -37,15 +38,25 @@ class Jetstream:
         self.events = []
         self.script = []
         self.cursors = []
+        self.clock_ahead = timedelta()
+        self.tells_the_time = True
+        self.starts_early = timedelta()
+        """The new servers resume at the start of the segment that they are still writing."""
         self._now = now
         self._on_end = on_end
 
     @contextmanager
     def serving(self):
-        with serve(self._stream, "127.0.0.1", 0, process_request=self._admit) as server:
+        hooks = {"process_request": self._admit, "process_response": self._date}
+        with serve(self._stream, "127.0.0.1", 0, **hooks) as server:
             self.url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}/subscribe"
             threading.Thread(target=server.serve_forever, daemon=True).start()
             yield self
+
+    def _date(self, _socket, _request, response):
+        del response.headers["Date"]
+        if self.tells_the_time:
+            response.headers["Date"] = format_datetime(self._now() + self.clock_ahead, usegmt=True)
 
     def _admit(self, socket, _):
         if not self.script:
@@ -63,7 +74,10 @@ class Jetstream:
         query = parse_qs(urlsplit(socket.request.path).query)
         cursor = int(query["cursor"][0]) if "cursor" in query else None
         self.cursors.append(cursor)
-        first = max(cursor, microseconds(self._now() - LOOKBACK)) if cursor else 0
+        first = (
+            max(cursor, microseconds(self._now() + self.clock_ahead - LOOKBACK)) if cursor else 0
+        )
+        first -= self.starts_early.total_seconds() * 1e6
         due = [
             event
             for event in self.events

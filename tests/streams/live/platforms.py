@@ -3,14 +3,16 @@
 import json
 import re
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
 TOKEN = "the-token-of-the-tests"
+POST_FIELDS = {"id", "text", "conversation_id", "created_at", "geo", "lang", "note_post"}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -37,6 +39,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def date_time_string(self, _=None):
+        return format_datetime(self.server.platform.now(), usegmt=True)
+
     def log_message(self, *_):
         pass
 
@@ -55,7 +60,12 @@ class Platform:
         self.failures = defaultdict(list)
         """By path, the next answers: a status with its headers, or None for the usual."""
         self.requests = []
+        self.clock_ahead = timedelta()
+        """How far the platform's clock is ahead of the rig's."""
         self._serial = count(1)
+
+    def now(self):
+        return self.rig.clock.now() + self.clock_ahead
 
     @contextmanager
     def serving(self):
@@ -76,7 +86,7 @@ class Platform:
         if handler.headers["Authorization"] != f"Bearer {TOKEN}" and path not in self.PUBLIC:
             handler.reply(401, {"title": "Unauthorized"})
         elif self.failures[path] and (failure := self.failures[path].pop(0)):
-            handler.reply(failure[0], {"title": "Failed"}, failure[1])
+            self._fail(handler, *failure)
         elif path != self.STREAM:
             handler.reply(*self.route(path, query, json.loads(body or "{}")))
         elif not self.script:
@@ -90,7 +100,10 @@ class Platform:
             self._handler = handler
             step()
         else:
-            handler.reply(step[0], {"title": "Failed"}, step[1])
+            self._fail(handler, *step)
+
+    def _fail(self, handler, status, headers, problem=None):
+        handler.reply(status, problem or {"title": "Failed"}, headers)
 
     def write(self, text):
         data = text.encode()
@@ -119,7 +132,7 @@ class Platform:
         return self.archive[-1]
 
     def _milliseconds(self):
-        return int(self.rig.clock.now().timestamp() * 1000)
+        return int(self.now().timestamp() * 1000)
 
 
 class XServer(Platform):
@@ -135,11 +148,13 @@ class XServer(Platform):
         self.rules = []
         self.found = 0
         """How many posts searches have returned."""
+        self.search_renamed = False
+        """Whether search takes and gives only the names in version 2.167 of the specification."""
 
     def post(self, text, **fields):
         serial = next(self._serial)
         post_id = str((self._milliseconds() - 1_288_834_974_657 << 22) + serial)
-        time = self.rig.clock.now().isoformat()
+        time = self.now().isoformat()
         usual = {"id": post_id, "text": text, "created_at": time, "author_id": str(serial)}
         return {**usual, "lang": "en", "edit_history_tweet_ids": [post_id], **fields}
 
@@ -167,11 +182,14 @@ class XServer(Platform):
         return 201, {"data": [self.add_rule(**rule) for rule in body["add"]], "meta": {}}
 
     def _search(self, query):
-        now, size = self.rig.clock.now(), int(query["max_results"])
+        now, size = self.now(), int(query["max_results"])
         start, end = (datetime.fromisoformat(query[name]) for name in ("start_time", "end_time"))
         in_reach = now - timedelta(days=7) <= start < end <= now - timedelta(seconds=10)
         if not (in_reach and 10 <= size <= 100 and len(query["query"]) <= 512):
             return 400, {"title": "Invalid Request"}
+        unknown = "tweet.fields" if self.search_renamed else "post.fields"
+        if unknown in query or not set(query.get("post.fields", "id").split(",")) <= POST_FIELDS:
+            return 400, {"title": "Invalid Request", "errors": [{"message": f"No {unknown}"}]}
         terms = re.match(r"\((.*)\)", query["query"])[1].replace('"', "").split(" OR ")
         found = [
             post
@@ -182,6 +200,10 @@ class XServer(Platform):
         skipped = int(query.get("next_token", 0))
         page = found[skipped : skipped + size]
         self.found += len(page)
+        if self.search_renamed:
+            page = json.loads(re.sub(r"_tweet(?=s?\"|_ids)", "_post", json.dumps(page)))
+            for post in page if "author_id" not in query.get("expansions", "") else ():
+                del post["author_id"]
         more = {"next_token": str(skipped + size)} if skipped + size < len(found) else {}
         return 200, {"meta": {"result_count": len(page), **more}} | ({"data": page} if page else {})
 
@@ -196,12 +218,15 @@ class MastodonServer(Platform):
     def __init__(self, rig):
         super().__init__(rig)
         self.configuration = {}
+        self.pages = Counter()
+        """By quarter of an hour. Mastodon allows a user 300 in each."""
+        self.seconds_a_page = 0
 
     def post(self, text, **fields):
         serial = next(self._serial)
         return {
             "id": str((self._milliseconds() << 16) + serial),
-            "created_at": self.rig.clock.now().isoformat(),
+            "created_at": self.now().isoformat(),
             "content": f"<p>{text}</p>",
             "account": {"id": str(serial)},
             "language": "en",
@@ -221,7 +246,14 @@ class MastodonServer(Platform):
             urls = {"streaming": self.url.replace("http", "ws")}
             return 200, {"configuration": {"urls": urls, **self.configuration}}
         if path == "/api/v1/apps/verify_credentials":
-            return 200, {"name": "Sidewatch"}
+            return 403, {"error": "This action is outside the authorized scopes"}  # Before 4.3.
+        self.rig.clock.advance(seconds=self.seconds_a_page)
+        window = int(self.now().timestamp()) // 900
+        self.pages[window] += "min_id" in query
+        if self.pages[window] > 300:
+            reset = datetime.fromtimestamp((window + 1) * 900, UTC).isoformat()
+            limit = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": reset}
+            return 429, {"error": "Too many requests"}, limit
         after, before = int(query.get("min_id", 0)), int(query.get("max_id", 1 << 63))
         found = [status for status in self.archive if after < int(status["id"]) < before]
         return 200, found[: min(int(query["limit"]), 40)][::-1]

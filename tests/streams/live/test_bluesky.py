@@ -72,8 +72,55 @@ def test_a_restart_resumes_just_before_the_cursor(rig, server, run):
     run(drop_after(20))
     run(send_all)
 
-    assert server.cursors == [None, microseconds(after(seconds=14))]
+    assert server.cursors[1] == microseconds(after(seconds=14))
     assert rig.mentions() == 30
+
+
+def test_a_first_run_fetches_the_36_hours_that_the_server_has(rig, server, run):
+    server.events = reports(5, after(hours=-40)) + reports(5, after(hours=-34))
+    run(send_all)
+
+    assert server.cursors == [microseconds(after(hours=1 - 36))]
+    assert rig.mentions() == 5
+    assert rig.coverage() == [(after(hours=-34), after(hours=-34, seconds=4))]
+
+
+def test_a_server_that_resumes_an_hour_early_costs_no_work_and_leaves_no_gap(rig, server, run):
+    server.events = reports(60)
+    run(drop_after(40))
+    server.starts_early = timedelta(hours=1)
+
+    assert run(send_all).posts == 26
+    assert rig.mentions() == 60
+    assert rig.coverage() == [(START, after(seconds=59))]
+
+
+@pytest.mark.parametrize("tells_the_time", [True, False])
+@pytest.mark.parametrize("minutes_slow", [15, -15, 600])
+def test_a_wrong_clock_here_loses_nothing(rig, server, run, minutes_slow, tells_the_time):
+    server.clock_ahead, server.tells_the_time = timedelta(minutes=minutes_slow), tells_the_time
+    start = after(hours=1, minutes=minutes_slow, seconds=-10)
+    server.events = reports(5, start)
+    gone = server.events[0]["commit"]["rkey"]
+    server.events += [commit(start + timedelta(seconds=5), gone, operation="delete")]
+
+    assert run(send_all).rejected == 0
+    assert rig.mentions() == 4
+    assert rig.cursor("bluesky") >= start + timedelta(seconds=4)
+
+
+def test_a_deletion_is_carried_out_whatever_its_time(rig, server, run):
+    server.events = [commit(START, 1, REPORT), commit(after(days=400), 1, operation="delete")]
+    run(send_all)
+
+    assert (rig.mentions(), rig.cursor("bluesky")) == (0, START)
+
+
+def test_one_stamp_from_later_today_does_not_become_the_cursor(rig, server, run):
+    server.events = [commit(after(hours=hours), hours, "hello") for hours in (0, 5, 0)]
+    run(send_all)
+
+    assert rig.cursor("bluesky") == START
 
 
 def test_a_cursor_that_the_server_has_clamped_leaves_a_gap(rig, server, run):

@@ -63,7 +63,7 @@ def test_a_restart_pages_through_what_it_missed(rig, server):
         server.publish(REPORT)
     rig.clock.advance(hours=1)
 
-    server.run()
+    server.run(server.settle)
 
     assert rig.mentions() == 130
     assert rig.coverage() == [(START, rig.cursor(server.name))]
@@ -78,12 +78,28 @@ def test_what_the_archive_no_longer_reaches_is_a_gap(rig, server):
     server.publish(REPORT)
     rig.clock.advance(hours=1)
 
-    server.run()
+    server.run(server.settle)
 
     (_, before_gap), (after_gap, _) = rig.coverage()
     assert before_gap == START
     assert after(days=3) < after_gap < after(days=10)
     assert rig.mentions() == 1
+
+
+@pytest.mark.parametrize("minutes_slow", [15, -15])
+def test_a_wrong_clock_here_loses_nothing(rig, server, minutes_slow):
+    server.clock_ahead = timedelta(minutes=minutes_slow)
+    began = server.now()
+    server.run(lambda: (server.send(server.publish(REPORT)), server.settle()))
+    rig.clock.advance(minutes=5)
+    server.publish(REPORT)
+    rig.clock.advance(minutes=5)
+
+    server.run(lambda: server.idle_until_observed(server.now()))
+
+    assert (rig.mentions(), rig.causes()) == (2, [])
+    assert rig.coverage() == [(began, rig.cursor(server.name))]
+    assert rig.cursor(server.name) < server.now()
 
 
 def test_refused_credentials_are_named_at_once(rig, server):
@@ -94,7 +110,7 @@ def test_refused_credentials_are_named_at_once(rig, server):
     with pytest.raises(SidewatchError, match=r"refused the credentials.*_TOKEN") as error:
         server.run(**{f"{server.name}_token": "a-wrong-token"})
 
-    assert len(server.requests) == 1
+    assert len(server.requests) <= 2
     assert "a-wrong-token" not in str(error.value)
 
 

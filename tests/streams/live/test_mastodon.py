@@ -1,11 +1,11 @@
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
 from sidewatch.errors import SidewatchError
 from tests.streams.live.platforms import MastodonServer
-from tests.streams.live.rig import REPORT, after
+from tests.streams.live.rig import REPORT, START, after
 
 
 def test_real_statuses_count_once_however_often_they_come(rig, mastodon, shared):
@@ -48,8 +48,41 @@ def test_a_rate_limit_is_waited_out_between_pages(rig, mastodon):
     limit = 429, {"X-RateLimit-Reset": after(minutes=8).isoformat()}
     mastodon.failures[mastodon.TIMELINE] = [None, limit]
 
-    assert mastodon.run().posts == 50
-    assert 180 in rig.clock.waits
+    assert mastodon.run(lambda: mastodon.idle_until_observed(after(minutes=5))).posts == 50
+    assert len(rig.coverage()) == 1
+    assert rig.cursor("mastodon") >= after(minutes=7)
+
+
+def test_what_300_pages_cannot_hold_is_a_gap_and_the_stream_is_read_meanwhile(rig, mastodon):
+    mastodon.run(mastodon.settle)
+    rig.clock.time = START
+    for _ in range(200):
+        rig.clock.advance(seconds=9)
+        mastodon.publish("hello")
+    mastodon.pages[int(rig.clock.now().timestamp()) // 900] = 300 - 3
+    mastodon.seconds_a_page = 3
+    back = rig.clock.now()
+
+    def stream():
+        mastodon.send(mastodon.post(REPORT))
+        mastodon.settle()
+        assert (rig.tally.posts, rig.tally.relevant) == (81, 1)
+        mastodon.idle_until_observed(back)
+
+    mastodon.run(stream)
+
+    assert rig.tally.posts == 121
+    assert rig.coverage() == [(START, after(seconds=120 * 9)), (back, rig.cursor("mastodon"))]
+    assert rig.cursor("mastodon") < back + timedelta(minutes=1)
+
+
+def test_a_server_that_offers_only_its_own_posts_is_named(mastodon, caplog):
+    only_local = {"local": "public", "remote": "disabled"}
+    mastodon.configuration = {"timelines_access": {"live_feeds": only_local}}
+
+    mastodon.run()
+
+    assert "offers only its own users' posts" in caplog.text
 
 
 def test_the_stream_is_read_from_the_host_that_the_server_names(rig, mastodon):

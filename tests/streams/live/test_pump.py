@@ -1,6 +1,5 @@
 import threading
 from contextlib import contextmanager
-from datetime import timedelta
 from itertools import count
 
 import pytest
@@ -108,7 +107,7 @@ def test_heartbeats_that_sat_in_a_buffer_are_no_proof_of_the_present():
         clock.advance(minutes=10)
 
     feed = Feed("x", START, slow_sink, None, clock, threading.Event())
-    backfill = Backfill(feed, None, earliest=START, step=timedelta(hours=1))
+    backfill = Backfill(feed, None, START)
     backfill.connected()
     backfill.take([Post("1", REPORT, START)], START)
     backfill.heartbeat()

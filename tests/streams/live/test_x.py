@@ -175,6 +175,44 @@ def test_a_rate_limit_between_pages_buys_no_page_twice(rig, x):
     assert 600 in rig.clock.waits
 
 
+def test_a_refusal_with_requests_to_spare_does_not_wait_for_the_window(rig, x, caplog):
+    limit = {"x-rate-limit-remaining": 49, "x-rate-limit-reset": int(after(minutes=15).timestamp())}
+    problem = {"title": "ConnectionException", "detail": "This stream is at its connection limit."}
+
+    x.run((429, limit, problem), flood(x, 1))
+
+    assert 60 <= rig.clock.waits[0] <= 72
+    assert "at its connection limit" in caplog.records[0].cause
+
+
+def test_search_is_read_under_its_new_names_too(rig, x):
+    x.run(x.settle)
+    x.search_renamed = True
+    first = x.publish(REPORT)
+    x.publish("Ozempic, a long story", edit_history_tweet_ids=[first["id"], "2"])
+    x.publish("Ozempic, cut", note_tweet={"text": REPORT})
+    rig.clock.advance(hours=1)
+
+    x.run()
+
+    assert (rig.mentions(), rig.mentions("symptom:nausea")) == (2, 1)
+    assert len(rig.coverage()) == 1
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_refused_search_is_a_gap_with_the_reason(rig, x, caplog, status):
+    x.run(x.settle)
+    rig.clock.time = after(hours=20)
+    problem = {"title": "Client Forbidden", "detail": "The app is not enrolled."}
+    x.failures[x.SEARCH] = [(status, {}, problem)] * 50
+
+    x.run(lambda: (flood(x, 1)(), x.idle_until_observed(rig.clock.now())))
+
+    assert rig.mentions() == 1
+    assert rig.coverage() == [(START, START), (after(hours=20), rig.cursor("x"))]
+    assert any("not enrolled" in getattr(record, "cause", "") for record in caplog.records)
+
+
 def test_running_out_of_credit_is_named_and_waited_out(rig, x, caplog):
     x.run((402, {}), flood(x, 1))
 

@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 
-from sidewatch.streams.platforms import mastodon
+from sidewatch.streams.platforms import markup
 from sidewatch.streams.platforms.twitter import unescape
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -24,7 +24,7 @@ def written_text(cell: str) -> str:
         cell = _evaluated(cell)
     if "<U+" in cell:
         cell = _R_CHARACTER.sub(lambda found: chr(int(found[1], 16)), cell)
-    return mastodon.plain_text(cell) if mastodon.is_markup(cell) else unescape(cell)
+    return markup.plain_text(cell) if markup.is_markup(cell) else unescape(cell)
 
 
 def extended_text(cell: str) -> str:

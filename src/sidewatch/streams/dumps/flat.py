@@ -12,7 +12,7 @@ from sidewatch.records import AccountRemoval, Deletion, Event, Notice, Post, Rep
 from sidewatch.streams.dumps.columns import FORMS_OF_A_TEXT
 from sidewatch.streams.dumps.dates import written_time
 from sidewatch.streams.dumps.options import ReadOptions
-from sidewatch.streams.platforms import bluesky, reddit, twitter
+from sidewatch.streams.platforms import bluesky, markup, reddit, twitter
 from sidewatch.streams.platforms.times import in_utc
 
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
@@ -84,7 +84,7 @@ def _text(values: Mapping[str, Any]) -> str:
     # Beside a comment, a title is its thread's, and not the words of its author.
     title = None if best == "comment" else values.get("title")
     if title and isinstance(title, str) and title != text:
-        return reddit.titled(title, text if _label(text) else None)
+        return markup.titled(title, text if _label(text) else None)
     if isinstance(text, str):
         return text
     if type(text) is int:

@@ -17,7 +17,7 @@ from sidewatch.streams.dumps.dates import AmbiguousDateError
 from sidewatch.streams.dumps.flat import flat_event
 from sidewatch.streams.dumps.limits import MAX_TEXT, TOO_DEEP, within_limit
 from sidewatch.streams.dumps.options import ReadOptions
-from sidewatch.streams.platforms import bluesky, mastodon, reddit, twitter_v1, twitter_v2
+from sidewatch.streams.platforms import bluesky, markup, mastodon, reddit, twitter_v1, twitter_v2
 from sidewatch.streams.platforms.twitter import unescape
 
 WRAPPERS = (
@@ -204,7 +204,7 @@ def _decoded(text: str, record: dict[str, Any]) -> str:
     """A post that some tool has reshaped still has its platform's markup. A plain one has none."""
     if "text" in record and _TWITTER_KEYS.isdisjoint(record):
         return text
-    return mastodon.plain_text(text) if mastodon.is_markup(text) else unescape(text)
+    return markup.plain_text(text) if markup.is_markup(text) else unescape(text)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 import msgspec
 import requests
 import urllib3
+from msgspec import Struct
+from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from sidewatch.errors import SidewatchError
-from sidewatch.streams.live.outages import RATE_LIMIT, SERVER, OutageError, refusal
+from sidewatch.streams.live.outages import SERVER, OutageError, outage_of, refusal
 from sidewatch.streams.live.source import Feed
 
 log = logging.getLogger(__name__)
@@ -20,6 +22,25 @@ Answer = TypeVar("Answer")
 
 CHUNK = 1 << 16
 """The most to read at once. The streams are chunked, so a read does not wait to fill it."""
+_LONGEST_REASON = 400
+
+
+class Problem(Struct):
+    """What went wrong, in the words of X or, as `error`, of Mastodon."""
+
+    title: str | None = None
+    detail: str | None = None
+    details: list[str] = []
+    message: str | None = None
+    error: str | None = None
+    errors: list["Problem"] = []
+
+    @property
+    def reason(self) -> str:
+        inner = (problem.reason for problem in self.errors[:1])
+        parts = self.title, self.detail, *self.details, self.message, self.error, *inner
+        reason = ". ".join(dict.fromkeys(part.rstrip(".") for part in parts if part))
+        return "".join(c if c.isprintable() else " " for c in reason[:_LONGEST_REASON])
 
 
 def checked_token(token: str | None, setting: str, what: str) -> str:
@@ -50,27 +71,41 @@ def prepare(session: requests.Session, token: str, platform: str, advice: str, f
         return request
 
     def check(response: requests.Response, **_: object) -> None:
+        feed.set_clock(response.headers)
         if response.status_code >= 400:
-            response.close()
-            raise refusal(platform, response.status_code, response.headers, feed.now(), advice)
+            with response:
+                reason = _reason_in(next(response.iter_content(CHUNK), b"")).replace(token, "")
+            status, headers = response.status_code, response.headers
+            raise refusal(platform, status, headers, feed.now(), advice, reason)
 
     session.auth = authorise  # A plain header would lose to an entry in ~/.netrc.
     session.hooks["response"].append(check)
 
 
+def _reason_in(body: bytes) -> str:
+    try:
+        return msgspec.json.decode(body, type=Problem).reason
+    except (ValueError, RecursionError):
+        return ""
+
+
+def answer_to(request: Callable[[], requests.Response], kind: type[Answer]) -> Answer:
+    try:
+        return msgspec.json.decode(request().content, type=kind)
+    except msgspec.DecodeError as error:
+        raise OutageError(f"the server's answer is unreadable: {error}", SERVER) from None
+
+
 def patiently(feed: Feed, request: Callable[[], requests.Response], kind: type[Answer]) -> Answer:
     """Sit out a rate limit that names its end, so that the pages read so far are not read again."""
-    while True:
-        try:
-            return msgspec.json.decode(request().content, type=kind)
-        except msgspec.DecodeError as error:
-            raise OutageError(f"the server's answer is unreadable: {error}", SERVER) from None
-        except OutageError as outage:
-            if outage.back_off != RATE_LIMIT or outage.seconds <= 0:
-                raise
-            delay = outage.delay()
+
+    def delay_after(attempt: RetryCallState) -> float:
+        delay = outage_of(attempt).delay()
         log.info("Waiting out a rate limit", extra={"source": feed.name, "seconds": round(delay)})
-        feed.wait(delay)
+        return delay
+
+    ends = retry_if_exception(lambda error: isinstance(error, OutageError) and error.has_known_end)
+    return Retrying(retry=ends, wait=delay_after, sleep=feed.wait)(answer_to, request, kind)
 
 
 @contextmanager

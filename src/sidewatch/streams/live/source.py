@@ -5,8 +5,10 @@ the events that it covers, so whoever has made the Observation safe has made tho
 """
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from threading import Event as Flag
 from typing import Protocol, TypeVar
 
@@ -22,6 +24,8 @@ CLOCK_SLACK = timedelta(minutes=10)
 # Imported archives arrive as new posts, dated years back.
 _OLDEST_POST = timedelta(days=7)
 _OLDEST_EDIT = timedelta(days=365)
+# A response's date is in whole seconds, and takes a moment to arrive.
+_CLOCK_TOLERANCE = timedelta(seconds=5)
 _SMALLEST_STEP = timedelta(seconds=1)
 
 
@@ -79,10 +83,24 @@ class Feed:
         self.reached = reached
         """Everything before this time has been put, or is a gap. None on the first run."""
         self.notes = notes
-        self.now = clock.now
         self._send = send
         self._clock = clock
         self._stop = stop
+        self._clock_error = timedelta()
+
+    def now(self) -> datetime:
+        """The time by the platform's clock, which dates its posts and bounds its searches."""
+        return self._clock.now() + self._clock_error
+
+    def set_clock(self, headers: Mapping[str, str]) -> None:
+        """Learn the platform's time from a response. One from a cache has an age, and is stale."""
+        with suppress(KeyError, ValueError, TypeError):
+            error = parsedate_to_datetime(headers["date"]) - self._clock.now()
+            if "age" not in headers and abs(error - self._clock_error) > _CLOCK_TOLERANCE:
+                self._clock_error = error if abs(error) > _CLOCK_TOLERANCE else timedelta()
+                if abs(error) > CLOCK_SLACK:
+                    details = {"source": self.name, "seconds_slow": round(error.total_seconds())}
+                    log.warning("This machine's clock differs from the source's", extra=details)
 
     def put(self, events: Iterable[Event], stamp: datetime) -> None:
         """Pass on a record that the platform received at `stamp`. Blocks if the sink is behind."""
@@ -115,8 +133,10 @@ class Feed:
             raise Stopped
 
     def _impossible(self, post: Post, stamp: datetime) -> str | None:
-        # An edit from the future would outrank every later one.
-        if max(post.created_at, post.edited_at or post.created_at) > self.now() + CLOCK_SLACK:
+        if post.created_at > stamp + CLOCK_SLACK:
+            return "its time is in the future"
+        # An edit from the future would outrank every later one. Its stamp may be the first's.
+        if post.edited_at and post.edited_at > max(stamp, self.now()) + CLOCK_SLACK:
             return "its time is in the future"
         if post.created_at < stamp - (_OLDEST_EDIT if post.edited_at else _OLDEST_POST):
             return "it is dated long before it was sent"

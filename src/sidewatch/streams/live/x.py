@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from http import HTTPStatus
 from typing import Any, NoReturn
 
 import msgspec
@@ -15,33 +16,40 @@ from requests.adapters import HTTPAdapter
 from sidewatch.records import Event, Notice
 from sidewatch.settings import Settings
 from sidewatch.streams.live import http
-from sidewatch.streams.live.backfill import Backfill
-from sidewatch.streams.live.outages import SERVER, OutageError
+from sidewatch.streams.live.backfill import Backfill, OutOfReachError
+from sidewatch.streams.live.outages import SERVER, OutageError, RefusedError
 from sidewatch.streams.live.source import Feed
 from sidewatch.streams.live.x_budget import SMALLEST_PAGE, Budget
 from sidewatch.streams.live.x_queries import queries_for, watched_terms
-from sidewatch.streams.live.x_rules import Problem, Rule, sync_rules
+from sidewatch.streams.live.x_rules import Rule, sync_rules
 from sidewatch.streams.platforms.twitter import time_of
-from sidewatch.streams.platforms.twitter_v2 import Tweet
+from sidewatch.streams.platforms.twitter_v2 import Includes, Tweet
 
-_TWEEPY_HOST = "https://api.twitter.com"
-_FIELDS = (
-    "author_id,conversation_id,created_at,edit_history_tweet_ids,lang,note_tweet,referenced_tweets"
-)
+_SEARCH = "/2/tweets/search/recent"
+_PLACES = {"expansions": "geo.place_id", "place.fields": "country_code"}
+_FIELDS = _PLACES | {
+    "tweet.fields": "author_id,conversation_id,created_at,edit_history_tweet_ids,geo,lang,"
+    "note_tweet,referenced_tweets"
+}
+# Search's specification has moved on to these. They come second, since they give a post's author
+# only with the author's profile, which X charges for.
+_RENAMED_FIELDS = _PLACES | {
+    "post.fields": "conversation_id,created_at,geo,lang,note_post",
+    "expansions": "author_id,geo.place_id",
+}
 # Search reaches back seven days from each request, and the first step may sit out rate limits.
 _REACH = timedelta(days=7) - timedelta(hours=3)
 _STEP = timedelta(hours=6)
+_SECOND = timedelta(seconds=1)
 _LARGEST_PAGE = 100
-_ADVICE = (
-    "SIDEWATCH_X_TOKEN must be the bearer token of an app that may use "
-    "the filtered stream and recent search."
-)
+_ADVICE = "SIDEWATCH_X_TOKEN must be the bearer token of an app that may use the filtered stream."
 
 
 class _Message(Struct):
     data: Raw = Raw()
     matching_rules: list[Rule] = []
-    errors: list[Problem] = []
+    errors: list[http.Problem] = []
+    includes: Includes | None = None
 
 
 class _Meta(Struct):
@@ -51,6 +59,7 @@ class _Meta(Struct):
 class _Results(Struct):
     meta: _Meta
     data: list[Raw] = []
+    includes: Includes | None = None
 
 
 class X:
@@ -71,7 +80,7 @@ class X:
 
     def read(self, feed: Feed) -> None:
         with requests.Session() as session, http.network_outages():
-            session.mount(_TWEEPY_HOST, _Adapter(self._url, self._stall_seconds))
+            session.mount("https://", _Adapter(self._url, self._stall_seconds))
             http.prepare(session, self._token, "X", _ADVICE, feed)
             _Connection(session, self._queries, self._budget, feed).read()
 
@@ -85,7 +94,7 @@ class _Adapter(HTTPAdapter):
         self._timeout = timeout
 
     def send(self, request: requests.PreparedRequest, *args: Any, **kwargs: Any) -> Any:
-        request.url = self._url + str(request.url).removeprefix(_TWEEPY_HOST)
+        request.url = self._url + request.path_url
         kwargs["timeout"] = self._timeout
         return super().send(request, *args, **kwargs)
 
@@ -104,14 +113,15 @@ class _Connection(tweepy.StreamingClient):  # type: ignore[misc]
         self._budget = budget
         self._feed = feed
         earliest = max(feed.now() - _REACH, budget.earliest(feed))
-        self._backfill = Backfill(feed, self._fetch, earliest=earliest, step=_STEP)
+        self._backfill = Backfill(feed, self._fetch, earliest)
+        self._search_fields = _FIELDS
 
     def read(self) -> None:
         self._rule_ids = sync_rules(self, self._queries, self._feed)
         self._budget.left(self._feed)
-        self._backfill.catch_up()
+        self._backfill.catch_up(_STEP)
         self._budget.left(self._feed)
-        self.filter(tweet_fields=_FIELDS)
+        self.filter(**{name.replace(".", "_"): value for name, value in _FIELDS.items()})
 
     def on_connect(self) -> None:
         self._backfill.connected()
@@ -128,11 +138,13 @@ class _Connection(tweepy.StreamingClient):  # type: ignore[misc]
             raise OutageError(f"the stream is garbled: {error}") from None
         if not message.data:
             if message.errors:
-                raise OutageError(f"X ended the stream: {message.errors[0].title}")
+                raise OutageError(f"X ended the stream: {message.errors[0].reason}")
             return
         self._budget.charge(self._feed, 1)
         is_ours = any(str(rule.id) in self._rule_ids for rule in message.matching_rules)
-        self._take(message.data, self._backfill.take if is_ours else self._pass_over)
+        self._take(
+            message.data, message.includes, self._backfill.take if is_ours else self._pass_over
+        )
         self._budget.left(self._feed)
 
     def on_closed(self, _: requests.Response) -> NoReturn:
@@ -151,30 +163,39 @@ class _Connection(tweepy.StreamingClient):  # type: ignore[misc]
         """Another rule's post still shows how far the stream has come."""
         self._backfill.take([Notice()], stamp)
 
-    def _fetch(self, start: datetime, end: datetime) -> None:
+    def _fetch(self, start: datetime, end: datetime) -> datetime:
+        # Both times are cut to whole seconds.
+        period = {"start_time": f"{start:%FT%TZ}", "end_time": f"{end + _SECOND:%FT%TZ}"}
         for query in self._queries:
-            search = partial(
-                self._search.search_recent_tweets,
-                query,
-                tweet_fields=_FIELDS,
-                start_time=start,
-                end_time=end + timedelta(seconds=1),  # Both are cut to whole seconds.
-            )
             token = None
             while True:
                 size = min(self._budget.left(self._feed, SMALLEST_PAGE), _LARGEST_PAGE)
-                request = partial(search, max_results=size, next_token=token)
-                results = http.patiently(self._feed, request, _Results)
+                results = self._page(query=query, max_results=size, next_token=token, **period)
                 self._budget.charge(self._feed, len(results.data))
                 for tweet in results.data:
-                    self._take(tweet, self._feed.put)
+                    self._take(tweet, results.includes, self._feed.put)
                 if not (token := results.meta.next_token):
                     break
+        return end
 
-    def _take(self, tweet: Raw, put: Callable[[list[Event], datetime], None]) -> None:
+    def _page(self, **query: object) -> _Results:
+        request = partial(self._search.request, "GET", _SEARCH, query | self._search_fields)
+        try:
+            return http.patiently(self._feed, request, _Results)
+        except RefusedError as error:
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                raise
+            if error.status != HTTPStatus.BAD_REQUEST or self._search_fields is _RENAMED_FIELDS:
+                raise OutOfReachError(str(error).removesuffix(f" {_ADVICE}")) from None
+        self._search_fields = _RENAMED_FIELDS
+        return self._page(**query)
+
+    def _take(
+        self, tweet: Raw, includes: Includes | None, put: Callable[[list[Event], datetime], None]
+    ) -> None:
         try:
             decoded = msgspec.json.decode(tweet, type=Tweet)
-            events, stamp = decoded.events(), time_of(str(decoded.id))
+            events, stamp = decoded.events(includes), time_of(str(decoded.id))
         except (ValueError, RecursionError) as error:
             self._feed.set_aside(error, self._feed.now())
         else:

@@ -10,7 +10,7 @@ from more_itertools import chunked
 from msgspec import Struct
 
 from sidewatch.errors import SidewatchError
-from sidewatch.streams.live.http import patiently
+from sidewatch.streams.live.http import Problem, patiently
 from sidewatch.streams.live.source import Feed
 
 log = logging.getLogger(__name__)
@@ -25,10 +25,6 @@ class Rule(Struct):
     id: str | int
     value: str = ""
     tag: str | None = None
-
-
-class Problem(Struct):
-    title: str = "unknown error"
 
 
 class _Rules(Struct):
@@ -64,5 +60,5 @@ def sync_rules(client: tweepy.StreamingClient, queries: Sequence[str], feed: Fee
 def _change(feed: Feed, request: Callable[[], requests.Response]) -> list[Rule]:
     answer = patiently(feed, request, _Rules)
     if answer.errors:  # They come with a successful status.
-        raise SidewatchError(f"X refused a rule for the watch list: {answer.errors[0].title}.")
+        raise SidewatchError(f"X refused a rule for the watch list: {answer.errors[0].reason}.")
     return answer.data

@@ -1,29 +1,22 @@
 """Mastodon: statuses, the messages of its streaming API, and the outbox of an account's export."""
 
-import html
-import re
-
 import msgspec
 from msgspec import Struct
 
 from sidewatch.records import Deletion, Event, Notice, Post, Repost
+from sidewatch.streams.platforms.markup import plain_text, titled
 from sidewatch.streams.platforms.times import exact_time
 
 PLATFORM = "mastodon"
 
-# Servers sanitise a status to a few plain tags, which needs no HTML parser.
-_PARAGRAPH_BREAK = re.compile(r"</p>\s*<p\b[^<>]*>")
-_LINE_BREAK = re.compile(r"<br\b[^<>]*>")
-_TAG = re.compile(r"<[^<>]*>")
 
+def _warned(warning: str | None, content: str, *, is_reply: bool) -> tuple[str, str | None]:
+    """The text, and what it is about. A content warning often names the drug.
 
-def is_markup(text: str) -> bool:
-    """Whether it is a status's HTML, for a record that has lost the other marks of one."""
-    return text.startswith("<p>") and text.endswith("</p>")
-
-
-def plain_text(content: str) -> str:
-    return html.unescape(_TAG.sub("", _LINE_BREAK.sub("\n", _PARAGRAPH_BREAK.sub("\n\n", content))))
+    A reply inherits the warning of the post that it answers, so there it is only context.
+    """
+    text = plain_text(content)
+    return (text if is_reply else titled(warning, text)), warning or None
 
 
 class _Account(Struct, gc=False):
@@ -45,6 +38,7 @@ class Status(Struct, gc=False):
     visibility: str | None = None
     reblog: _Original | None = None
     in_reply_to_id: str | int | None = None
+    spoiler_text: str | None = None
 
     def events(self) -> list[Event]:
         status_id, time = str(self.id), exact_time(self.created_at)
@@ -52,17 +46,26 @@ class Status(Struct, gc=False):
             return [Repost(status_id, plain_text(self.reblog.content), time, PLATFORM)]
         if self.visibility in ("private", "direct"):
             return [Notice()]
-        text, author = plain_text(self.content), str(self.account.id)
-        edited_at = exact_time(self.edited_at) if self.edited_at else None
-        thread, language = str(self.in_reply_to_id or status_id), self.language
-        return [
-            Post(status_id, text, time, author, PLATFORM, edited_at, language, self.url, thread)
-        ]
+        text, about = _warned(self.spoiler_text, self.content, is_reply=bool(self.in_reply_to_id))
+        post = Post(
+            status_id,
+            text,
+            time,
+            str(self.account.id),
+            PLATFORM,
+            exact_time(self.edited_at) if self.edited_at else None,
+            self.language,
+            self.url,
+            thread=str(self.in_reply_to_id or status_id),
+            about=about,
+        )
+        return [post]
 
 
 class _Note(Struct, gc=False, rename="camel"):
     id: str
     content: str = ""
+    summary: str | None = None
     in_reply_to: str | None = None
     content_map: dict[str, object] | None = None
     """The content again, under its language."""
@@ -84,9 +87,10 @@ class Activity(Struct, gc=False):
         is_public = any(reader.endswith("#Public") for reader in (*self.to, *self.cc))
         if self.type != "Create" or not is_public or isinstance(note, str):
             return [Notice()]
-        text, thread = plain_text(note.content), note.in_reply_to or note.id
-        language = next(iter(note.content_map or ()), None)
-        return [Post(note.id, text, time, self.actor, PLATFORM, None, language, note.id, thread)]
+        text, about = _warned(note.summary, note.content, is_reply=bool(note.in_reply_to))
+        language, thread = next(iter(note.content_map or ()), None), note.in_reply_to or note.id
+        author, link = self.actor, note.id
+        return [Post(note.id, text, time, author, PLATFORM, None, language, link, thread, about)]
 
 
 class StreamMessage(Struct, gc=False):

@@ -3,15 +3,12 @@
 from msgspec import Struct
 
 from sidewatch.records import Event, Post
+from sidewatch.streams.platforms.markup import titled
 from sidewatch.streams.platforms.times import exact_time
 from sidewatch.streams.platforms.twitter import unescape
 
 PLATFORM = "reddit"
 NOBODY = "[deleted]"
-
-
-def titled(title: str | None, body: str | None) -> str:
-    return "\n\n".join(filter(None, (title, body)))
 
 
 def thread_of(link_id: str) -> str:

@@ -85,7 +85,7 @@ class Tweet(_Referenced, gc=False):
         time = exact_time(self.created_at) if self.created_at else time_of(tweet_id)
         thread, referenced = self.conversation_id, self.referenced_tweets or self.referenced_posts
         for other in referenced or ():
-            if other.type in ("retweeted", "reposted"):
+            if other.type == "retweeted":
                 original = includes.texts.get(other.id) or other.whole_text
                 return [Repost(tweet_id, unescape(original or text), time)]
             if other.type == "replied_to":
