@@ -50,17 +50,22 @@ class Chart(Struct, frozen=True):
         return sum(bar.copies for bar in self.points)
 
 
-def series_id_of(scope: Scope, concept: str) -> int:
+def series_id_of(scope: Scope, concept: str, country: str | None) -> int:
     """An id that has no counts, if no post has mentioned the concept."""
-    found = find_series(scope.connection, scope.dataset, concept)
+    found = find_series(scope.connection, scope.dataset, concept, country)
     return found[0] if found else 0
 
 
 def series_chart(
-    scope: Scope, concept: str, figure: Figure, signals: Sequence[ListedSignal], span: Span = "day"
+    scope: Scope,
+    concept: str,
+    figure: Figure,
+    signals: Sequence[ListedSignal],
+    span: Span = "day",
+    country: str | None = None,
 ) -> Chart:
     """Those of the signals that are this series' own mark its bars."""
-    series_id = series_id_of(scope, concept)
+    series_id = series_id_of(scope, concept, country)
     points = read_curve(scope.connection, scope.dataset, series_id, span, scope.period)
     counts = {point.bucket: getattr(point, figure) for point in points}
     copies = {p.bucket: (p.posts or 0) - (p.texts or 0) for p in points if figure == "posts"}
@@ -74,7 +79,9 @@ def series_chart(
             copies = {hour: max((posts or 0) - begun[hour], 0) for hour, posts in counts.items()}
         else:
             counts = {hour: None if n is None else begun[hour] for hour, n in counts.items()}
-    episodes = [s for s in signals if s.concept == concept and not s.withdrawn]
+    episodes = [
+        s for s in signals if (s.concept, s.country) == (concept, country) and not s.withdrawn
+    ]
     bars = [
         Bar(
             point.bucket,

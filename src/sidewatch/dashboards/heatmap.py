@@ -11,7 +11,7 @@ from sidewatch.storage.counts.rankings import Total, top_series
 from sidewatch.storage.counts.subjects import names_of
 from sidewatch.storage.signals.lists import SignalFilter, list_signals
 
-_SHADES = 5
+_ROWS, _COLUMNS, _SHADES = 15, 12, 5
 
 
 class Cell(Struct, frozen=True, gc=False):
@@ -35,27 +35,36 @@ class HeatMap(Struct, frozen=True):
 
 
 def heat_map(
-    scope: Scope, concepts: Collection[str] = (), rows: int = 15, columns: int = 12
+    scope: Scope, concepts: Collection[str] = (), *, classes: bool = False, groups: bool = False
 ) -> HeatMap:
+    """Its rows may be `classes` in place of drugs, and its columns `groups` in place of effects."""
     connection, dataset, period = scope.connection, scope.dataset, scope.period
     pairs = top_series(
-        connection, dataset, period, "pair", by="reports", concepts=concepts, limit=None
+        connection,
+        dataset,
+        period,
+        "pair",
+        by="reports",
+        concepts=concepts,
+        limit=None,
+        sides=(classes, groups),
     )
-    drugs = _most_reported(pairs, "drug", rows)
+    pairs = [pair for pair in pairs if not str(pair.effect).startswith("situation:")]
+    drugs = _most_reported(pairs, "drug", _ROWS)
     pairs = [pair for pair in pairs if pair.drug in drugs]
-    effects = _most_reported(pairs, "effect", columns)
+    effects = _most_reported(pairs, "effect", _COLUMNS)
     shown = [pair for pair in pairs if pair.effect in effects]
     drugs = [drug for drug in drugs if any(pair.drug == drug for pair in shown)]
     names = names_of(connection, dataset, [*drugs, *effects])
     signals = list_signals(connection, dataset, SignalFilter(period=period, concepts=drugs))
     signalled = {signal.concept for signal in signals if not signal.withdrawn}
 
-    darkest = log1p(max([_SHADES, *(pair.reports for pair in shown)]))
+    most = max((pair.reports for pair in shown), default=0)
     cells = {
         (pair.drug, pair.effect): Cell(
             pair.concept,
             pair.reports,
-            shade=max(1, ceil(_SHADES * log1p(pair.reports - 1) / darkest)),
+            shade=shade(pair.reports, most),
             signal=pair.concept in signalled,
         )
         for pair in shown
@@ -65,6 +74,10 @@ def heat_map(
         {effect: names.get(effect, effect) for effect in effects},
         [[cells.get((drug, effect)) for effect in effects] for drug in drugs],
     )
+
+
+def shade(count: int, most: int) -> int:
+    return max(1, ceil(_SHADES * log1p(count - 1) / log1p(max(most, _SHADES))))
 
 
 def _most_reported(pairs: Sequence[Total], part: str, limit: int) -> list[str]:

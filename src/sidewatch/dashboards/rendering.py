@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sidewatch.dashboards import wording
 from sidewatch.dashboards.highlighting import stretches
+from sidewatch.dashboards.maps import outlines
 from sidewatch.dashboards.plotting import plot
 from sidewatch.text.countries import country_name
 
@@ -34,6 +35,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_environment.globals.update(outlines=outlines)
 _environment.filters.update(
     {write.__name__: write for write in wording.FILTERS},
     json=lambda value: msgspec.json.encode(value).decode(),

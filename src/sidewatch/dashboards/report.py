@@ -13,6 +13,8 @@ from sidewatch.dashboards import summaries
 from sidewatch.dashboards.cautions import cautions
 from sidewatch.dashboards.charts import collection_chart, series_chart
 from sidewatch.dashboards.heatmap import heat_map
+from sidewatch.dashboards.maps import world_map, worth_mapping
+from sidewatch.dashboards.members import members_of, with_members
 from sidewatch.dashboards.quotes import quote_page
 from sidewatch.dashboards.rendering import STATIC, render
 from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
@@ -27,10 +29,11 @@ from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_events, list_signals
 from sidewatch.storage.signals.triage import read_trail
-from sidewatch.text.names import load_names
+from sidewatch.text.names import Names, load_names
 
 _LIVE_DAYS = 30
 _MOST_CHARTED = 20
+_MOST_MAPS = 3
 _POSTS_QUOTED = 5
 
 
@@ -66,7 +69,7 @@ def write_report(
             desk = CaseDesk(store, settings)
             html = periodic_html(scope, settings, desk, watched, with_text=with_text)
         else:
-            html = report_html(scope, settings, watched, with_text=with_text)
+            html = report_html(scope, settings, names, watched, with_text=with_text)
     with saving(output) as file:
         file.write(html.encode())
 
@@ -74,20 +77,20 @@ def write_report(
 def report_html(
     scope: Scope,
     settings: Settings,
+    names: Names,
     watched: Sequence[Series],
     *,
     with_text: bool = False,
     only: list[ListedSignal] | None = None,
 ) -> str:
     """With `only`, the report is on that event, as its first signal tells it."""
-    concepts = [subject.concept for subject in watched]
+    own = [subject.concept for subject in watched]
+    concepts = with_members(names, own)
     wanted = SignalFilter(period=scope.period, concepts=concepts)
     events = list_events(scope.connection, scope.dataset, wanted)
     signals = [signal for event in events for signal in event]
     # The reader asked about these subjects, so a signal of their own leads its event.
-    events = (
-        [only] if only else [sorted(e, key=lambda s: s.concept not in concepts) for e in events]
-    )
+    events = [only] if only else [sorted(e, key=lambda s: s.concept not in own) for e in events]
     subjects = [
         {
             "series": subject,
@@ -95,9 +98,11 @@ def report_html(
                 series_chart(scope, subject.concept, f, signals) for f in ("reports", "posts")
             ],
             "pairs": summaries.pairs_with(scope, subject.concept, limit=10),
+            "members": members_of(scope, names, subject.concept),
         }
         for subject in watched
     ]
+    mapped = (world_map(scope, one) for one in watched or worth_mapping(scope, _MOST_MAPS))
     return render_file(
         "report.html",
         scope,
@@ -108,6 +113,7 @@ def report_html(
         charted=[_charted(scope, event, with_text) for event in events[:_MOST_CHARTED]],
         uncharted=[signal for event in events[_MOST_CHARTED:] for signal in event],
         subjects=subjects,
+        worlds=[world for world in mapped if world and world.countries][:_MOST_MAPS],
         heat=heat_map(scope, concepts),
     )
 

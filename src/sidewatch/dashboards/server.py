@@ -46,6 +46,7 @@ def serve(
     with _listen(host, port) as listener, Store(settings.db) as store:
         app = create_app(store, settings, access, Origins(settings, host))
         gc.freeze()  # Or a request now and then waits for a sweep of the whole vocabulary.
+        _expire(app.state.site)
         for chore in (_keep_judging, _keep_expiring):
             Thread(target=chore, args=(app.state.site,), daemon=True).start()
         # No access log, since addresses hold what analysts search for.
@@ -103,9 +104,13 @@ def _judge_replays(store: Store, settings: Settings) -> None:
 def _keep_expiring(site: Site) -> None:
     """A store that is only ever browsed must forget its text too."""
     while True:
-        site.outcomes.expire(site.clock())
-        try:
-            expire(site.store, site.settings, site.clock())
-        except SidewatchError as error:
-            log.warning("Cannot expire text", extra={"cause": str(error)})
         time.sleep(_EXPIRE_EVERY_SECONDS)
+        _expire(site)
+
+
+def _expire(site: Site) -> None:
+    site.outcomes.expire(site.clock())
+    try:
+        expire(site.store, site.settings, site.clock())
+    except SidewatchError as error:
+        log.warning("Cannot expire text", extra={"cause": str(error)})

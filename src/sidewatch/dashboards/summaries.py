@@ -90,7 +90,7 @@ def event(scope: Scope, signals: Sequence[ListedSignal]) -> Event:
     """The first of the signals stands for the rest."""
     signal, *others = signals
     around = scope.between(signal.start - _LEAD_UP, signal.end + _AFTERMATH)
-    chart = series_chart(around, signal.concept, signal.measure, [signal])
+    chart = series_chart(around, signal.concept, signal.measure, [signal], country=signal.country)
     return Event(signal, others, around, chart)
 
 
@@ -98,7 +98,7 @@ def folds_behind(scope: Scope, signal: ListedSignal, figure: Figure) -> Iterator
     """Over its whole episode, in which an author who tells of serious harm counts only once."""
     return read_folds(
         scope.connection,
-        series_id_of(scope, signal.concept),
+        series_id_of(scope, signal.concept, signal.country),
         figure,
         min(signal.start, signal.window_start),
         max(signal.end, signal.window_end),

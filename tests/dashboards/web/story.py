@@ -46,16 +46,15 @@ def tell(scene):
     refresh(scene.store, DATASET, scene.settings)
 
 
-def store_analysed(scene, analysis):
-    """Store one post as if a model had read it so."""
+def store_analysed(scene, analysis, posts=()):
+    """Store the posts, or else one with its text, as if a model had read each so."""
 
     def model(candidates):
         return [AnalysedPost(one, analysis, mentions_in(analysis)) for one in candidates]
 
     model.version = "made"
-    batch = Screen(scene.settings, DATASET, live=False)(
-        [Post("made", analysis.text, scene.now, "someone")]
-    )
+    posts = posts or [Post("made", analysis.text, scene.now, "someone")]
+    batch = Screen(scene.settings, DATASET, live=False)(posts)
     ingest(scene.store, model, batch, scene.settings, scene.now)
     refresh(scene.store, DATASET, scene.settings)
 

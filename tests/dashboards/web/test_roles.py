@@ -20,7 +20,7 @@ LEAST_ROLE = {
         GET /api/posts, POST /api/analyze, GET /api/signals, GET /api/signals/{id},
         GET /api/signals/{id}/export, GET /api/conversations, GET /api/subscriptions,
         GET /cases, GET /cases/{id}, GET /api/cases, GET /api/cases/{id}, GET /api/cases/{id}/trail,
-        GET /api/listing, GET /api/labels, GET /api/periodic""",
+        GET /api/listing, GET /api/labels, GET /api/periodic, GET /map, GET /api/countries""",
     "reviewer": """
         POST /signals/{id}, POST /api/signals/{id}/triage, POST /cases/{id},
         POST /api/cases/{id}/review, POST /e2b, GET /e2b, POST /api/e2b""",

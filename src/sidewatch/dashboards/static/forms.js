@@ -31,7 +31,7 @@ document.addEventListener("submit", (event) => {
 for (const form of document.querySelectorAll("form[data-remember]")) {
   const key = `form ${form.dataset.remember}`;
   fill(form, JSON.parse(localStorage.getItem(key) ?? "{}"));
-  form.addEventListener("submit", () => localStorage.setItem(key, JSON.stringify(valuesOf(form))));
+  form.addEventListener("input", () => localStorage.setItem(key, JSON.stringify(valuesOf(form))));
 }
 
 // The second half of a double click may land on the next page, and on another case.

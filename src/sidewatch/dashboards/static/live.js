@@ -11,9 +11,11 @@ let latest = 0;
 /** Resolves to whether the page is now up to date. */
 export async function refresh() {
   const turn = ++latest;
+  const patience = new AbortController();
+  setTimeout(() => patience.abort(), PATIENCE_MS);
   let fresh, trouble;
   try {
-    const response = await fetch(document.body.dataset.refresh, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(document.body.dataset.refresh, { signal: patience.signal });
     fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     if (new URL(response.url).pathname === "/login") trouble = "signed-out";
     else if (!fresh.body.dataset.refresh) trouble = "offline";

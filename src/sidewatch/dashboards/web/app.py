@@ -53,6 +53,7 @@ def create_app(
         openapi_url="/api/openapi.json",
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,  # That redirect names the host, which behind a proxy is wrong.
     )
     search = Search(load_names(settings))
     app.state.site = Site(store, settings, access, origins, search, clock)

@@ -7,11 +7,13 @@ from sidewatch.dashboards import summaries
 from sidewatch.dashboards.charts import MOST_HOURLY_DAYS, series_chart, series_id_of
 from sidewatch.dashboards.folding import read_folds
 from sidewatch.dashboards.heatmap import heat_map
+from sidewatch.dashboards.maps import world_map, worth_mapping
+from sidewatch.dashboards.members import members_of, with_members
 from sidewatch.dashboards.quotes import quote_page
 from sidewatch.dashboards.report import periodic_html, report_html
 from sidewatch.dashboards.web.case_filters import CaseQuery
 from sidewatch.dashboards.web.responses import Addresses, download, page
-from sidewatch.dashboards.web.site import Looking, PageNumber, Phrase, TheSite
+from sidewatch.dashboards.web.site import Looking, PageNumber, Phrase, TheSite, counted_country
 from sidewatch.records import Span
 from sidewatch.storage.counts.subjects import names_of
 from sidewatch.storage.counts.whereabouts import whereabouts
@@ -64,43 +66,84 @@ def series(
     concept: str,
     measure: Figure | None = None,
     bucket: Span = "day",
+    country: str | None = None,
     number: PageNumber = 1,
 ) -> Response:
     with site.scope(asked, default_days=90) as scope:
         connection, dataset, period = scope.connection, scope.dataset, scope.period
         subject = site.subject(scope, concept)
         concept = subject.concept
-        known = site.search.names.vocabulary.by_id.get(concept)
+        names, country = site.search.names, counted_country(scope, subject, country)
+        known = names.groupings.by_id.get(concept) or names.vocabulary.by_id.get(concept)
         measure = measure or ("reports" if subject.effect else "posts")
         hourly = period.days <= MOST_HOURLY_DAYS
-        wanted = SignalFilter(period=period, concepts=[concept])
+        wanted = SignalFilter(period=period, concepts=with_members(names, [concept]))
         signals = list_signals(connection, dataset, wanted)
-        chart = series_chart(scope, concept, measure, signals, bucket if hourly else "day")
+        chart = series_chart(scope, concept, measure, signals, bucket if hourly else "day", country)
         folds = read_folds(
-            connection, series_id_of(scope, concept), measure, period.since, period.end
+            connection, series_id_of(scope, concept, country), measure, period.since, period.end
         )
         return page(
             request,
             "series.html",
             scope,
             subject=subject,
+            country=country,
             measure=measure,
             hourly=hourly,
             chart=chart,
             elsewhere=[] if chart.total else whereabouts(connection, concept),
-            parts=names_of(connection, dataset, [subject.drug or "", subject.effect or ""]),
+            world=None if country else world_map(scope, subject),
+            members=None if country else members_of(scope, names, concept),
+            parts=names_of(connection, dataset, [subject.drug or "", subject.effect or ""])
+            | {grouping.id: grouping.name for grouping in names.groupings.containing(concept)},
             names=[name for name in known.names if name != subject.name.lower()] if known else [],
             events=list_events(connection, dataset, wanted, limit=6),
             days_judged=None if signals else summaries.days_judged(scope),
-            pairs=summaries.pairs_with(scope, concept, limit=12),
+            pairs=[] if country else summaries.pairs_with(scope, concept, limit=12),
             posts=quote_page(connection, folds, number),
         )
 
 
 @router.get("/heatmap")
-def heatmap(request: Request, site: TheSite, asked: Looking) -> Response:
+def heatmap(
+    request: Request,
+    site: TheSite,
+    asked: Looking,
+    concept: str | None = None,
+    classes: bool = False,
+    groups: bool = False,
+) -> Response:
     with site.scope(asked) as scope:
-        return page(request, "heatmap.html", scope, heat=heat_map(scope))
+        subject = site.subject(scope, concept) if concept else None
+        concepts = with_members(site.search.names, [subject.concept] if subject else [])
+        heat = heat_map(scope, concepts, classes=classes, groups=groups)
+        return page(
+            request,
+            "heatmap.html",
+            scope,
+            heat=heat,
+            subject=subject,
+            classes=classes,
+            groups=groups,
+        )
+
+
+@router.get("/map")
+def countries(
+    request: Request, site: TheSite, asked: Looking, concept: str | None = None
+) -> Response:
+    with site.scope(asked) as scope:
+        offered = worth_mapping(scope, limit=10)
+        subject = site.subject(scope, concept) if concept else next(iter(offered), None)
+        return page(
+            request,
+            "map.html",
+            scope,
+            subject=subject,
+            offered=[(one.concept, one.name) for one in offered],
+            world=subject and world_map(scope, subject),
+        )
 
 
 @router.get("/report")
@@ -112,6 +155,6 @@ def report(
         if periodic:
             html = periodic_html(scope, site.settings, site.desk, watched)
         else:
-            html = report_html(scope, site.settings, watched)
+            html = report_html(scope, site.settings, site.search.names, watched)
     form = "periodic" if periodic else "sidewatch"
     return download(html, f"{form}-{scope.period.last_day:%Y-%m-%d}.html", "text/html")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pydantic import Json
 
 from sidewatch.dashboards import summaries
+from sidewatch.dashboards.members import with_members
 from sidewatch.dashboards.quotes import quote_page
 from sidewatch.dashboards.report import report_html
 from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
@@ -61,7 +62,7 @@ def signals(
             open=open,
             triage=triage,
             driver=driver,
-            concepts=[subject.concept] if subject else [],
+            concepts=with_members(site.search.names, [subject.concept] if subject else []),
             with_dismissed=dismissed,
         )
         skipped = (number - 1) * _EVENTS_PER_PAGE
@@ -112,7 +113,11 @@ def report(site: TheSite, id: str) -> Response:
     with _opened(site, id) as (scope, signal, related):
         around = summaries.event(scope, related).scope
         html = report_html(
-            around, site.settings, [site.subject(scope, signal.concept)], only=related
+            around,
+            site.settings,
+            site.search.names,
+            [site.subject(scope, signal.concept)],
+            only=related,
         )
     return download(html, f"signal-{signal.id}.html", "text/html")
 

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 
 from sidewatch.buckets import DAY, to_utc
 from sidewatch.dashboards.charts import MOST_HOURLY_DAYS
+from sidewatch.dashboards.members import with_members
 from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
 from sidewatch.dashboards.search import Search, subject_named
 from sidewatch.dashboards.web.access import Access, Visitor
@@ -26,10 +27,12 @@ from sidewatch.models.loading import Model, load_model
 from sidewatch.records import Analysis, Signal, Span
 from sidewatch.settings import Settings
 from sidewatch.storage.accounts.accounts import Role
-from sidewatch.storage.counts.subjects import Series
+from sidewatch.storage.counts.subjects import Series, find_series
 from sidewatch.storage.db.datasets import Dataset, all_datasets
 from sidewatch.storage.db.store import Store
+from sidewatch.storage.posts.mentions import ALWAYS_SLICED
 from sidewatch.storage.signals.episodes import find_signal
+from sidewatch.text.countries import find_country
 
 LONGEST_POST = 40_000
 
@@ -84,7 +87,8 @@ class Site:
         return subject_named(scope, self.settings, self.search.names, name_or_id)
 
     def concepts(self, scope: Scope, names: Iterable[str]) -> list[str]:
-        return [self.subject(scope, name).concept for name in names]
+        """Their ids, with those of the members of any class or group."""
+        return with_members(self.search.names, [self.subject(scope, n).concept for n in names])
 
     def analyze(self, texts: list[str]) -> list[Analysis]:
         """One call at a time, so that pasted posts never take more than one core."""
@@ -122,6 +126,21 @@ def existing_signal(connection: Connection, signal_id: str) -> tuple[Dataset, Si
         return find_signal(connection, signal_id)
     except SidewatchError as error:
         raise NotFoundError(f"No signal has the id {signal_id}.") from error
+
+
+def counted_country(scope: Scope, subject: Series, country: str | None) -> str | None:
+    """The code of the country that was asked for, if any. The subject must be counted in it."""
+    if not country:
+        return None
+    code = find_country(country)
+    if subject.kind in ALWAYS_SLICED or find_series(
+        scope.connection, scope.dataset, subject.concept, code
+    ):
+        return code
+    raise SidewatchError(
+        f"{subject.name} is not charted by country: diseases and syndromes are, and whatever a "
+        "subscription asks for by country. `sidewatch counts --country` counts anything."
+    )
 
 
 def check_span(scope: Scope, span: Span) -> None:

@@ -8,7 +8,9 @@ from fastapi import Query
 from msgspec import Struct
 from pydantic import Field
 
+from sidewatch.dashboards.charts import series_id_of
 from sidewatch.dashboards.heatmap import HeatMap, heat_map
+from sidewatch.dashboards.maps import WorldMap, world_map
 from sidewatch.dashboards.scope import Scope
 from sidewatch.dashboards.web.api.routing import About, Body, Page, Paging, router
 from sidewatch.dashboards.web.site import (
@@ -19,8 +21,10 @@ from sidewatch.dashboards.web.site import (
     Site,
     TheSite,
     check_span,
+    counted_country,
 )
 from sidewatch.dashboards.web.statuses import NotFoundError
+from sidewatch.errors import SidewatchError
 from sidewatch.records import Analysis, Measure, SeriesKind, Span
 from sidewatch.storage.counts.curves import (
     Collected,
@@ -34,10 +38,12 @@ from sidewatch.storage.counts.subjects import Series, find_series, statistics_ab
 from sidewatch.storage.db.datasets import all_datasets
 from sidewatch.storage.posts.evidence import Evidence, read_evidence
 from sidewatch.storage.signals.pairs import PairStatistics
+from sidewatch.text.countries import find_country
 
 Concept = Annotated[
     str, Query(description="A series' `concept`, or any name for it, such as `Ozempic nausea`.")
 ]
+Country = Annotated[str | None, Query(description="Only its posts: a code or a name.")]
 
 
 class DatasetInfo(Struct, frozen=True):
@@ -74,12 +80,19 @@ def series(
 
 @router.answers("GET", "/counts", "Counts")
 def counts(
-    site: TheSite, asked: Looking, window: Paging, concept: Concept, bucket: Span = "day"
+    site: TheSite,
+    asked: Looking,
+    window: Paging,
+    concept: Concept,
+    bucket: Span = "day",
+    country: Country = None,
 ) -> Page[Point]:
     """One series in time order, with its expected band. The period is 30 days by default."""
     with site.scope(asked) as scope:
         check_span(scope, bucket)
-        series_id, _ = _existing_series(site, scope, concept)
+        series_id, subject = _existing_series(site, scope, concept)
+        if code := counted_country(scope, subject, country):
+            series_id = series_id_of(scope, subject.concept, code)
         return window.cut(
             read_curve(scope.connection, scope.dataset, series_id, bucket, scope.period)
         )
@@ -122,10 +135,22 @@ def rising(site: TheSite, asked: Looking, window: Paging, about: About = ()) -> 
 
 
 @router.answers("GET", "/heatmap", "Counts")
-def heatmap(site: TheSite, asked: Looking, about: About = ()) -> HeatMap:
+def heatmap(
+    site: TheSite, asked: Looking, about: About = (), classes: bool = False, groups: bool = False
+) -> HeatMap:
     """The 15 drugs with the most reports, by 12 effects. `top?kind=pair` pages through all."""
     with site.scope(asked) as scope:
-        return heat_map(scope, site.concepts(scope, about))
+        return heat_map(scope, site.concepts(scope, about), classes=classes, groups=groups)
+
+
+@router.answers("GET", "/countries", "Counts")
+def countries(site: TheSite, asked: Looking, concept: Concept) -> WorldMap:
+    """The posts of a disease or a syndrome by country, and how many have none."""
+    with site.scope(asked) as scope:
+        _, subject = _existing_series(site, scope, concept)
+        if found := world_map(scope, subject):
+            return found
+    raise SidewatchError(f"{subject.name} is not counted by country.")
 
 
 @router.answers("GET", "/disproportionality", "Counts")
@@ -140,13 +165,25 @@ def disproportionality(
 
 @router.answers("GET", "/posts", "Posts")
 def posts(
-    site: TheSite, asked: Looking, window: Paging, concept: Concept, reports_only: bool = False
+    site: TheSite,
+    asked: Looking,
+    window: Paging,
+    concept: Concept,
+    reports_only: bool = False,
+    country: Country = None,
 ) -> Page[Evidence]:
     """The posts behind a series, newest first, for as long as their text is kept."""
     with site.scope(asked) as scope:
         _, subject = _existing_series(site, scope, concept)
         period = scope.period.since, scope.period.until
-        read = partial(read_evidence, scope.connection, scope.dataset, subject.concept, *period)
+        read = partial(
+            read_evidence,
+            scope.connection,
+            scope.dataset,
+            subject.concept,
+            *period,
+            country=country and find_country(country),
+        )
         return window.read(
             lambda limit, offset: read(reports_only=reports_only, limit=limit, offset=offset)
         )
