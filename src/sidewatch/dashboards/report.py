@@ -20,6 +20,7 @@ from sidewatch.dashboards.rendering import STATIC, render
 from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
 from sidewatch.dashboards.search import subject_named
 from sidewatch.desk.cases.desk import CaseDesk
+from sidewatch.desk.phrases import telling_phrases
 from sidewatch.errors import SidewatchError
 from sidewatch.files.saving import saving
 from sidewatch.pipeline.judging.backtest import refresh
@@ -166,5 +167,7 @@ def _charted(scope: Scope, event: Sequence[ListedSignal], with_text: bool) -> di
     return {
         "event": summaries.event(scope, event),
         "trails": {signal.id: read_trail(scope.connection, signal.id) for signal in event},
+        # They are words of the posts too.
+        "phrases": telling_phrases(scope.connection, scope.dataset, event[0]) if with_text else [],
         "posts": quote_page(scope.connection, folds, size=_POSTS_QUOTED) if with_text else None,
     }

@@ -52,7 +52,7 @@ class Overview(Struct, frozen=True):
 def overview(scope: Scope, concepts: Collection[str] = (), rows: int = 8) -> Overview:
     connection, dataset, period = scope.connection, scope.dataset, scope.period
     collection = collection_chart(scope)
-    rising = rising_series(connection, dataset, period, concepts)
+    risen = rising(scope, concepts)
     still_open, unreviewed, in_period = (
         count_events(connection, dataset, wanted)
         for wanted in (
@@ -68,9 +68,15 @@ def overview(scope: Scope, concepts: Collection[str] = (), rows: int = 8) -> Ove
         collection=collection,
         coverage=coverage(scope, collection),
         top=top_of_each_kind(connection, dataset, period, concepts, rows),
-        rising=rising and rising[:rows],
+        rising=risen and risen[:rows],
         recently=scope.between(max(period.since, period.end - RECENT_DAYS * DAY), period.end),
     )
+
+
+def rising(scope: Scope, concepts: Collection[str]) -> list[Rise] | None:
+    """Classes and groups repeat their members' rises, so they are left out unless named."""
+    found = rising_series(scope.connection, scope.dataset, scope.period, concepts)
+    return found and [r for r in found if r.kind not in ("class", "group") or r.concept in concepts]
 
 
 def coverage(scope: Scope, collection: Chart) -> float:

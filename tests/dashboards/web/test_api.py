@@ -118,7 +118,9 @@ def test_any_name_does_for_an_id(reader, path, parameter, name, concept):
 
 def test_signals_can_be_filtered(reader):
     assert len({signal["event"] for signal in items(reader, "signals", open=True)}) == 1
-    assert {s["concept"] for s in items(reader, "signals", about=DRUG)} == {DRUG, PAIR}
+    about = {signal["concept"] for signal in items(reader, "signals", about=DRUG)}
+    assert about > {DRUG, PAIR}
+    assert all(concept.startswith(DRUG) for concept in about)
     assert items(reader, "signals", driver="news") == []
     assert items(reader, "signals", triage="dismissed") == []
     assert items(reader, "signals", until=day(RISE)) == []

@@ -24,10 +24,13 @@ from sidewatch.dashboards.web.site import (
     TheSite,
     existing_signal,
 )
+from sidewatch.desk.phrases import telling_phrases
 from sidewatch.desk.triage import triage
 from sidewatch.records import Driver, Signal, TriageStatus
+from sidewatch.storage.counts.subjects import names_of
 from sidewatch.storage.posts.behind_figures import Figure
 from sidewatch.storage.signals.conversations import list_busy_conversations
+from sidewatch.storage.signals.detection import read_detection
 from sidewatch.storage.signals.episodes import read_event
 from sidewatch.storage.signals.lists import (
     ListedSignal,
@@ -75,6 +78,7 @@ def signals(
             wanted=wanted,
             subject=subject,
             total=total,
+            collected_by=_collected_by(scope),
             events=[summaries.event(scope, event) for event in events],
             days_judged=None if total else summaries.days_judged(scope),
             conversations=list_busy_conversations(
@@ -98,6 +102,8 @@ def signal(
             scope,
             event=summaries.event(scope, related),
             history=signal.history,
+            phrases=telling_phrases(scope.connection, scope.dataset, signal),
+            known=_known(site, signal),
             pairs=summaries.pairs_with(scope, signal.concept, limit=6),
             trail=read_trail(scope.connection, signal.id),
             waiting=_waiting_after(scope, signal),
@@ -152,6 +158,24 @@ def _opened(site: Site, signal_id: str) -> Iterator[tuple[Scope, Signal, list[Li
         scope = open_scope(connection, dataset, site.clock(), 1, signal.start, signal.end)
         [event] = list_events(connection, dataset, SignalFilter(event=signal.event))
         yield scope, signal, sorted(event, key=lambda other: other.id != signal.id)
+
+
+def _collected_by(scope: Scope) -> list[str]:
+    detection = read_detection(scope.connection, scope.dataset)
+    terms = detection.search_terms.split() if detection else []
+    return sorted(names_of(scope.connection, scope.dataset, terms).values())
+
+
+def _known(site: Site, signal: Signal) -> str | None:
+    """What was stored with the signal, unless this server's list says why that is nothing."""
+    if signal.known is not None:
+        return "yes" if signal.known else "no"
+    listed = site.desk.known_effects
+    return (
+        listed.verdict(signal.drug, signal.effect)
+        if listed and signal.drug and signal.effect
+        else None
+    )
 
 
 def _waiting_after(scope: Scope, signal: Signal) -> list[ListedSignal]:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select, union_all
 from sidewatch.records import SeriesKind
 from sidewatch.storage.db import schema, views
 from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.db.filters import repeats_no_pair
 from sidewatch.storage.signals.pairs import PairStatistics
 
 _series = views.series
@@ -79,5 +80,5 @@ def statistics_about(
     query = select(*view.c[PairStatistics.__struct_fields__]).order_by(
         view.c.ic025.desc(), view.c.series_id
     )
-    query = query.where(about(view, dataset, concepts))
+    query = query.where(about(view, dataset, concepts), repeats_no_pair(view, concepts))
     return [PairStatistics(*row) for row in connection.execute(query.limit(limit).offset(offset))]

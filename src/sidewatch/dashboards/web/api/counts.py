@@ -8,6 +8,7 @@ from fastapi import Query
 from msgspec import Struct
 from pydantic import Field
 
+from sidewatch.dashboards import summaries
 from sidewatch.dashboards.charts import series_id_of
 from sidewatch.dashboards.heatmap import HeatMap, heat_map
 from sidewatch.dashboards.maps import WorldMap, world_map
@@ -33,7 +34,7 @@ from sidewatch.storage.counts.curves import (
     read_curve,
     read_extent,
 )
-from sidewatch.storage.counts.rankings import Rise, Total, rising_series, top_series
+from sidewatch.storage.counts.rankings import Rise, Total, top_series
 from sidewatch.storage.counts.subjects import Series, find_series, statistics_about
 from sidewatch.storage.db.datasets import all_datasets
 from sidewatch.storage.posts.evidence import Evidence, read_evidence
@@ -128,10 +129,7 @@ def top(
 def rising(site: TheSite, asked: Looking, window: Paging, about: About = ()) -> Page[Rise]:
     """The period's last 7 days against the 28 before. A ranking: only `signals` is a test."""
     with site.scope(asked) as scope:
-        concepts = site.concepts(scope, about)
-        return window.cut(
-            rising_series(scope.connection, scope.dataset, scope.period, concepts) or []
-        )
+        return window.cut(summaries.rising(scope, site.concepts(scope, about)) or [])
 
 
 @router.answers("GET", "/heatmap", "Counts")
