@@ -33,7 +33,7 @@ class Contrasts(Struct, frozen=True):
     phrases: dict[str, list[str]]
 
     def rivals_by_title(self) -> dict[str, set[str]]:
-        rivals = defaultdict(set)
+        rivals: dict[str, set[str]] = defaultdict(set)
         for group in (*self.rivals, *([scale.low, scale.high] for scale in self.scales)):
             for title in group:
                 rivals[title].update(other for other in group if other != title)

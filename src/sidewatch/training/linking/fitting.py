@@ -199,7 +199,7 @@ def _dev_accuracy(
     """How often a held-out phrase is nearest to the centre of its own concept."""
     phrases = [(text, lessons.place[concept]) for text, concept in dev if concept]
     centres = functional.normalize(network.centres[: len(lessons.place)])
-    nearest = (network.embed(text for text, _ in phrases) @ centres.T).argmax(dim=1).tolist()
+    nearest: list[int] = (network.embed(text for text, _ in phrases) @ centres.T).argmax(dim=1).tolist()
     return mean(found == wanted for found, (_, wanted) in zip(nearest, phrases, strict=True))
 
 

@@ -66,7 +66,7 @@ def _move_series(connection: Connection, old: Row[Any]) -> None:
     drug, effect = concept.split("|") if old.kind == "pair" else (None, None)
     kind = "pair" if drug else _concept(concept).type
     subject = {"kind": kind, "concept": concept, "name": name, "drug": drug, "effect": effect}
-    values = subject | {"old": old.id, "dataset": old.dataset_id}
+    values: dict[str, Any] = subject | {"old": old.id, "dataset": old.dataset_id}
 
     def run(statement: str) -> Any:
         return connection.execute(text(statement), values)
