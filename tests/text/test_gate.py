@@ -64,4 +64,4 @@ def test_nearly_all_adverse_reactions_and_few_background_posts_pass(gate, shared
         background = [json.loads(line)["text"] for line in lines]
 
     assert sum(gate.passing(reactions)) >= 0.98 * len(reactions) > 0
-    assert sum(gate.passing(background)) <= 0.05 * len(background)
+    assert sum(gate.passing(background)) <= 0.012 * len(background)

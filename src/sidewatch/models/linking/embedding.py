@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -12,9 +13,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from sidewatch.models.backends import OnnxBackend, open_backend
+from sidewatch.models.backends import Backend, OnnxBackend, backend_here
 from sidewatch.models.bundle import Bundle
 from sidewatch.models.encoder_shape import Shape
+from sidewatch.models.gpu_sharing import run_on
 from sidewatch.settings import Device
 
 GRAPH, TOKENIZER, NAMES, VECTORS = "model.onnx", "tokenizer.json", "names.txt", "vectors.npy"
@@ -27,18 +29,36 @@ class LinkerConfig(Struct, frozen=True):
     """A phrase that is less like every concept than this stays unlinked."""
     shape: Shape | None = None
     """Bundles made by 0.1.0 do not state it, and so run on the processor only."""
+    labelled_threshold: float | None = None
+    """Takes the place of `threshold` among concepts that have labelled phrases to go by."""
 
 
 class Embedder:
     def __init__(self, folder: Path, shape: Shape | None = None, device: Device = "cpu") -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         graph = folder / GRAPH
-        self._backend = open_backend(graph, shape, device) if shape else OnnxBackend(graph)
+        self._sums = run_on(device, _open, graph, shape) if shape else TokenSums(OnnxBackend(graph))
 
     def __call__(self, phrases: Sequence[str]) -> NDArray[np.int8]:
         """As int8, the form in which vectors are stored, so a stored one equals a fresh one."""
-        outputs = self._backend([self._tokenizer.encode(phrase).ids for phrase in phrases])
-        return as_int8(np.array([tokens.sum(axis=0) for tokens in outputs]))
+        return as_int8(self._sums([self._tokenizer.encode(phrase).ids for phrase in phrases]))
+
+
+class TokenSums:
+    """Adds up each phrase's outputs on the device, so that only one row a phrase comes back."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def __call__(self, phrases: Sequence[Sequence[int]]) -> NDArray[np.float32]:
+        lengths = np.array([len(tokens) for tokens in phrases])
+        outputs = self._backend.score(np.fromiter(chain.from_iterable(phrases), np.int32), lengths)
+        sums: NDArray[np.float32] = self._backend.fetch(self._backend.sums(outputs, lengths))
+        return sums
+
+
+def _open(device: Device, graph: Path, shape: Shape) -> TokenSums:
+    return TokenSums(backend_here(device, graph, shape))
 
 
 def as_int8(vectors: NDArray[np.float32]) -> NDArray[np.int8]:

@@ -43,6 +43,7 @@ class Linker:
         self._config = self._bundle.config(LinkerConfig)
         self._device = device
         self._neighbours: dict[str, Neighbours | None] = {}
+        self._thresholds: dict[str, float | None] = {}
         self._linked: dict[tuple[str, str], Concept | None] = {}
         self.version = f"{_RULES_VERSION}-{self._bundle.manifest.digest}"
 
@@ -62,20 +63,21 @@ class Linker:
                 unnamed[kind].append(phrase)
         for kind, phrases in unnamed.items():
             for phrase, candidates in zip(phrases, self.nearest(phrases, kind), strict=True):
-                self._linked[phrase, kind] = self._choose(phrase, candidates)
+                self._linked[phrase, kind] = self._choose(phrase, candidates, family(kind))
         return list(map(self._in_its_post, requests))
 
     def nearest(self, phrases: Sequence[str], entity_type: str) -> list[Candidates]:
         """For each phrase, the concepts that are nearest in meaning, however far."""
         if family(entity_type) not in self._neighbours:
             self._neighbours[family(entity_type)] = self._index(entity_type)
-        if neighbours := self._neighbours[family(entity_type)]:
+        if phrases and (neighbours := self._neighbours[family(entity_type)]):
             return neighbours.nearest(self._embed(list(map(normal_form, phrases))))
         return [[] for _ in phrases]
 
-    def _choose(self, phrase: str, candidates: Candidates) -> Concept | None:
+    def _choose(self, phrase: str, candidates: Candidates, of_family: str) -> Concept | None:
+        threshold = self._thresholds.get(of_family) or self._config.threshold
         for concept, likeness in candidates:
-            if likeness < self._config.threshold or concept is _NO_CONDITION:
+            if likeness < threshold or concept is _NO_CONDITION:
                 break
             if may_link(normal_form(phrase), concept, likeness):
                 return concept
@@ -112,7 +114,8 @@ class Linker:
         known = list(zip(owners.values(), vectors, strict=True))
         concepts = {concept.id: concept for concept in owners.values()}
         examples = example_vectors(self._bundle)
-        if any(id in concepts for id, _ in examples):
+        if sum(id in concepts for id, _ in examples) > len(examples) / 2:
+            self._thresholds[family(entity_type)] = self._config.labelled_threshold
             concepts[_NO_CONDITION.id] = _NO_CONDITION
             known += [(concepts[id], vector) for id, vector in examples if id in concepts]
         known.sort(key=lambda pair: pair[0].id)

@@ -51,6 +51,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     margin: float
     no_concept_likeness: float
     threshold: float
+    labelled_threshold: float
     schedule: Schedule
 
 
@@ -199,7 +200,9 @@ def _dev_accuracy(
     """How often a held-out phrase is nearest to the centre of its own concept."""
     phrases = [(text, lessons.place[concept]) for text, concept in dev if concept]
     centres = functional.normalize(network.centres[: len(lessons.place)])
-    nearest: list[int] = (network.embed(text for text, _ in phrases) @ centres.T).argmax(dim=1).tolist()
+    nearest: list[int] = (
+        (network.embed(text for text, _ in phrases) @ centres.T).argmax(dim=1).tolist()
+    )
     return mean(found == wanted for found, (_, wanted) in zip(nearest, phrases, strict=True))
 
 
@@ -210,7 +213,9 @@ def _write(
     recipe: Recipe,
     output: Path,
 ) -> None:
-    config = embedding.LinkerConfig(recipe.threshold, network.encoder.shape)
+    config = embedding.LinkerConfig(
+        recipe.threshold, network.encoder.shape, recipe.labelled_threshold
+    )
     with writing_bundle(output, kind="linking", task="linking", config=config) as folder:
         sample = [network.tokenizer.encode(text).ids for text, _ in labelled[::10]]
         export(network.encoder, folder / embedding.GRAPH, sample)
