@@ -42,6 +42,7 @@ JudgingCause = Literal["starting", "restarted", "outage", "behind"]
 """Why a dataset is not being judged: its baseline is too short, as it is new or as something has
 changed; its sources are down; or judging has not kept up with the clock."""
 TriageStatus = Literal["new", "under review", "validated", "dismissed"]
+UNKNOWN_PLATFORM = "unknown"
 
 
 class Post(Struct, frozen=True, gc=False):
@@ -51,7 +52,7 @@ class Post(Struct, frozen=True, gc=False):
     text: str
     created_at: datetime
     author: str | None = None
-    platform: str = "twitter"
+    platform: str = UNKNOWN_PLATFORM
     edited_at: datetime | None = None
     language: str | None = None
     link: str | None = None
@@ -66,6 +67,8 @@ class Post(Struct, frozen=True, gc=False):
     """Where its author says they live. Only the country in it is kept."""
     links: tuple[tuple[int, int], ...] = ()
     """The spans of the text that the platform marks as links, though they lack a scheme."""
+    chat: str | None = None
+    """Telegram numbers each chat's messages from 1, so `id` and `thread` hold only within it."""
 
 
 class Repost(Struct, frozen=True, gc=False):
@@ -74,19 +77,19 @@ class Repost(Struct, frozen=True, gc=False):
     id: str
     text: str
     created_at: datetime
-    platform: str = "twitter"
+    platform: str = UNKNOWN_PLATFORM
 
 
 class Deletion(Struct, frozen=True, gc=False):
     id: str
-    platform: str = "twitter"
+    platform: str = UNKNOWN_PLATFORM
 
 
 class AccountRemoval(Struct, frozen=True, gc=False):
     """An account is gone for good, and its posts go with it."""
 
     author: str
-    platform: str = "twitter"
+    platform: str = UNKNOWN_PLATFORM
 
 
 class Notice(Struct, frozen=True, gc=False):

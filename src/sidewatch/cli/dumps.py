@@ -37,7 +37,7 @@ def read(files: tuple[str, ...], output_format: str, **given: Any) -> None:
     columns = ["kind", "id", "created_at", "text"]
     if output_format == "csv":
         columns += ["author", "platform", "lang", "edited_at", "notice"]
-        columns += ["thread", "about", "community", "country", "location"]
+        columns += ["thread", "about", "community", "country", "location", "telegram_chat"]
     print_rows(records(), output_format, columns)
     set_aside.close()
 

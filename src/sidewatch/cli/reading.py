@@ -17,12 +17,17 @@ _SUMMARY = ("records", "posts", "reposts", "notices", "rejected", "relevant", "o
 
 files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 layout = together(
-    click.option("--text-column", metavar="NAME", help="The text's column or key, or its number."),
-    click.option("--time-column", metavar="NAME", help="The same for the time of a post."),
-    click.option("--id-column", metavar="NAME", help="The same for its id."),
-    click.option("--author-column", metavar="NAME", help="The same for its author."),
-    click.option("--thread-column", metavar="NAME", help="The same for its thread."),
-    click.option("--drug-column", metavar="NAME", help="The same for the drug that it reviews."),
+    click.option(
+        "--text-column",
+        metavar="NAME",
+        multiple=True,
+        help="The text's column or key, or its number. Repeat it to join several.",
+    ),
+    click.option("--time-column", metavar="NAME", help="The column of a post's time."),
+    click.option("--id-column", metavar="NAME", help="The column of its id."),
+    click.option("--author-column", metavar="NAME", help="The column of its author."),
+    click.option("--thread-column", metavar="NAME", help="The column of its thread."),
+    click.option("--drug-column", metavar="NAME", help="The column of the drug that it reviews."),
     click.option("--timezone", metavar="ZONE", help="For times that name none.  [default: UTC]"),
     click.option(
         "--day-order",

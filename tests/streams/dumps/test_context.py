@@ -7,7 +7,7 @@ from sidewatch.streams.dumps.plain import plain_record
 from tests.streams.dumps.helpers import ISO, TWITTER_TIME, read, record
 
 V1 = {"id_str": "7", "text": "hi", "created_at": TWITTER_TIME, "user": {"id_str": "1"}}
-V2 = {"id": "7", "text": "hi", "created_at": ISO, "author_id": "1"}
+V2 = {"id": "7", "text": "hi", "created_at": ISO, "author_id": "1", "edit_history_tweet_ids": ["7"]}
 TOOT = {"id": "7", "content": "<p>hi</p>", "created_at": ISO, "account": {"id": "1"}}
 REDDIT = {"id": "7", "created_utc": 1614871800, "subreddit": "zoloft"}
 

@@ -58,7 +58,7 @@ def test_a_tweet_gives_its_whole_text_decoded_once_and_its_exact_id(saved, tweet
     ],
 )
 def test_a_repost_has_its_own_id_and_the_text_of_the_original(saved, tweet):
-    assert read(saved([tweet])) == [Repost(str(BIG_ID), "whole", TIME)]
+    assert read(saved([tweet])) == [Repost(str(BIG_ID), "whole", TIME, "twitter")]
 
 
 def test_an_edit_takes_the_id_of_the_first_version(saved):
@@ -81,7 +81,12 @@ def test_deletions_limits_and_keep_alives_of_a_stream(saved):
         {"meta": {"result_count": 0}},
     ]
     events = read(saved("\r\n\r\n".join(map(json.dumps, stream))))
-    assert events[1:] == [Deletion("5"), Notice(), AccountRemoval("7"), Notice()]
+    assert events[1:] == [
+        Deletion("5", "twitter"),
+        Notice(),
+        AccountRemoval("7", "twitter"),
+        Notice(),
+    ]
 
 
 @pytest.mark.parametrize(

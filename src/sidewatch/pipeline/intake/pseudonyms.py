@@ -9,7 +9,11 @@ from pathlib import Path
 import platformdirs
 
 from sidewatch.errors import SidewatchError
+from sidewatch.records import UNKNOWN_PLATFORM
 from sidewatch.settings import Settings
+
+# A table of tweets need not say what they are, and must still match their copies in other files.
+_ID_SPACES = {UNKNOWN_PLATFORM: "twitter"}
 
 
 class Pseudonyms:
@@ -20,11 +24,12 @@ class Pseudonyms:
         self._keyed = hashlib.blake2b(key=key, digest_size=8)
         self.key_id = f"{self._hash('key id'):016x}"
 
-    def post(self, platform: str, post_id: str) -> int:
-        return self._hash(f"post\0{platform}\0{post_id}")
+    def post(self, platform: str, post_id: str, chat: str | None = None) -> int:
+        within = f"\0{chat}" if chat else ""
+        return self._hash(f"post\0{_ID_SPACES.get(platform, platform)}\0{post_id}{within}")
 
     def author(self, platform: str, author: str) -> int:
-        return self._hash(f"author\0{platform}\0{author}")
+        return self._hash(f"author\0{_ID_SPACES.get(platform, platform)}\0{author}")
 
     def text(self, text: str) -> int:
         return self._hash(f"text\0{text}")

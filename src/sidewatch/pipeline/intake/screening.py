@@ -35,7 +35,9 @@ class Screen:
         sifted, hashes = self._sift(events), self._pseudonyms
         seen: defaultdict[int, list[int]] = defaultdict(list)
         for post in sifted.posts:
-            seen[hour_number(post.created_at)].append(hashes.post(post.platform, post.id))
+            seen[hour_number(post.created_at)].append(
+                hashes.post(post.platform, post.id, post.chat)
+            )
         return Batch(
             dataset=self._dataset,
             key_id=hashes.key_id,
@@ -59,7 +61,7 @@ class Screen:
 
     def _candidate(self, post: Post) -> Candidate:
         hashes, text = self._pseudonyms, mask(post.text, post.links)
-        key = hashes.post(post.platform, post.id)
+        key = hashes.post(post.platform, post.id, post.chat)
         words = bare_words(text)
         return Candidate(
             key=key,
@@ -71,7 +73,7 @@ class Screen:
             link=post.link if self._keep_links and text else None,
             context=replace(
                 context_of(post, self._sift.about),
-                thread=hashes.post(post.platform, post.thread) if post.thread else None,
+                thread=hashes.post(post.platform, post.thread, post.chat) if post.thread else None,
             ),
         )
 

@@ -4,8 +4,7 @@ import ast
 import re
 import warnings
 
-from sidewatch.streams.platforms import markup
-from sidewatch.streams.platforms.twitter import unescape
+from sidewatch.streams.dumps.repair import repaired
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _PYTHON_BYTES = re.compile(rf"b(?:{_QUOTED})")
@@ -24,7 +23,7 @@ def written_text(cell: str) -> str:
         cell = _evaluated(cell)
     if "<U+" in cell:
         cell = _R_CHARACTER.sub(lambda found: chr(int(found[1], 16)), cell)
-    return markup.plain_text(cell) if markup.is_markup(cell) else unescape(cell)
+    return repaired(cell)
 
 
 def extended_text(cell: str) -> str:

@@ -13,6 +13,7 @@ from sidewatch.records import Event
 from sidewatch.streams.dumps import archives, long_posts
 from sidewatch.streams.dumps.chunk import Part, Refusal
 from sidewatch.streams.dumps.json_cutting import json_parts
+from sidewatch.streams.dumps.junk import until_junk
 from sidewatch.streams.dumps.limits import MAX_ARCHIVE_DEPTH
 from sidewatch.streams.dumps.options import ReadOptions
 from sidewatch.streams.dumps.stream import Stream
@@ -118,6 +119,8 @@ def _text_parts(stream: Stream, options: ReadOptions) -> Iterator[Part]:
     old_mac_line_ends = b"\r" in stream.head and b"\n" not in stream.head
     if options.encoding or encoding != "utf-8" or old_mac_line_ends:
         stream = stream.recoded(encoding)
-    yield from json_parts(stream) or delimited_parts(stream, options)
+    yield from until_junk(
+        stream.name, json_parts(stream) or delimited_parts(stream, options), options
+    )
     if stream.damage:
         raise UnreadableError(stream.damage)

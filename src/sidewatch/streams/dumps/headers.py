@@ -1,20 +1,21 @@
 """Tell which of a table's columns hold the text, the time, the id and the author."""
 
-import logging
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from statistics import mode
 
 from sidewatch.files.grids import Cells, UnreadableError
 from sidewatch.files.tables import Header, find_header
 from sidewatch.streams.dumps.columns import (
+    BODY_COLUMNS,
     FORMS_OF_A_TEXT,
     OWN_COLUMNS,
     TEXT_COLUMNS,
     wanted_columns,
 )
 from sidewatch.streams.dumps.dates import AmbiguousDateError, written_time
+from sidewatch.streams.dumps.guesses import is_prose, tell
 from sidewatch.streams.dumps.options import ReadOptions
 
 _LONG_NUMBER = re.compile(r"\d{6,}")
@@ -24,9 +25,13 @@ _NOT_THE_POSTS_TIME = re.compile(
     r"user|account|author|join|birth|scrap|collect|crawl|fetch|retriev|import|export|updat|edit",
     re.IGNORECASE,
 )
+_NOT_THE_POSTS_TEXT = re.compile(
+    r"user|author|bio|query|keyword|tags|source|name|date", re.IGNORECASE
+)
+_COUNT = re.compile(r"[\d.,]+")
 _DISTINCT_IDS = 0.8
-
-log = logging.getLogger(__name__)
+# These columns' names are as likely to be values, or to head a table that is not of posts.
+_EVERYDAY_WORDS = frozenset({"drug", "community", "country", "location", "thread", "description"})
 
 
 def header_of(source: str, top: Sequence[Cells], options: ReadOptions) -> Header:
@@ -39,12 +44,13 @@ def header_of(source: str, top: Sequence[Cells], options: ReadOptions) -> Header
         header = Header(header.line, header.names, taken | numbered)
     if not header or not _is_header(header):
         header = _inferred(source, top, options)
-    elif options.needs_time and "time" not in {*header.positions, *named}:
-        _infer_time(source, header, top, options)
+    else:
+        _check_by_content(source, header, top, options)
     found = header.positions.keys()
     for column, name in named.items():
         if column not in found:
-            raise UnreadableError(f"no column is named {name}, which --{column}-column asks for")
+            option = f"--{column.split()[0]}-column"
+            raise UnreadableError(f"no column is named {name}, which {option} asks for")
     rows = [header.pick(cells) for _, cells in header.body(top)]
     if TEXT_COLUMNS.isdisjoint(found):
         lacking = "" if "time" in found else " or the time"
@@ -56,8 +62,59 @@ def header_of(source: str, top: Sequence[Cells], options: ReadOptions) -> Header
     if rows and not any(row.get(column) for row in rows for column in TEXT_COLUMNS):
         raise UnreadableError("its text column is empty; name another with --text-column")
     if "id" not in named and _ids_repeat(rows):
-        del header.positions["id"]
+        at = header.positions.pop("id")
+        if "comment" in found:
+            header.positions.setdefault("other_id", at)
+    if "thread_title" not in found and _titles_repeat(rows):
+        header.positions["thread_title"] = header.positions.pop("title")
+        tell(source, "its rows share their titles, which were taken as their threads' and not read")
     return header
+
+
+def _check_by_content(
+    source: str, header: Header, top: Sequence[Cells], options: ReadOptions
+) -> None:
+    """Give up the columns whose names mislead, and look for those whose names are not known."""
+    positions, named = header.positions, options.named_columns
+    sample = [cells for _, cells in header.body(top) if len(cells) >= len(header.names)]
+    for column in BODY_COLUMNS.intersection(positions).difference(named):
+        # "Comments" and "Reviews" may say how many there are.
+        cells = [cell for row in sample if (cell := row[positions[column]].strip())]
+        if cells and all(map(_COUNT.fullmatch, cells)) and len(TEXT_COLUMNS & positions.keys()) > 1:
+            del positions[column]
+    if "comment_time" in positions and "time" not in positions:
+        positions["time"] = positions.pop("comment_time")
+    if options.needs_time and "time" not in {*positions, *named}:
+        _infer_time(source, header, sample, options)
+    has_text = BODY_COLUMNS & positions.keys() or positions.keys() >= {"title", "description"}
+    if not (has_text or "text" in named):
+        _infer_text(source, header, sample)
+
+
+def _infer_text(source: str, header: Header, sample: Sequence[list[str]]) -> None:
+    """Under a name that is not known, the one column of sentences is the text."""
+    names = header.names
+    free = set(range(len(names))) - {*header.positions.values()}
+    likely = {at for at in free if not _NOT_THE_POSTS_TEXT.search(names[at])}
+    # Short answers are posts too, and a title alone would be read in their place.
+    fitting = _fitting(sample, likely, is_prose, distinct=0.1, share=0.2)
+    if len(fitting) > 1:
+        rivals = " or ".join(repr(names[at][:40]) for at in fitting[:4])
+        raise UnreadableError(f"the text may be in {rivals}; give --text-column")
+    if fitting:
+        header.positions["text"] = fitting[0]
+        _tell(source, names, text=fitting[0])
+    elif "title" in header.positions:
+        tell(source, "found no text but the titles; --text-column names another column")
+
+
+def _titles_repeat(rows: Sequence[dict[str, str]]) -> bool:
+    """A title that different posts share is their thread's. Other columns may say so already."""
+    rows = [row for row in rows if row.get("title")]
+    if not rows or rows[0].keys() & {"comment", "opening", "entry_type"}:
+        return False
+    posts = {(row["title"], *map(row.get, FORMS_OF_A_TEXT)) for row in rows}
+    return len({row["title"] for row in rows}) < _DISTINCT_IDS * len(posts)
 
 
 def _ids_repeat(rows: Sequence[dict[str, str]]) -> bool:
@@ -72,7 +129,7 @@ def _ids_repeat(rows: Sequence[dict[str, str]]) -> bool:
 
 def _is_header(header: Header) -> bool:
     """A lone known word among dates or numbers is a value, such as a post that says "tweet"."""
-    found = header.positions.keys()
+    found = header.positions.keys() - _EVERYDAY_WORDS
     has_values = any(name.strip()[:1].isdigit() for name in header.names)
     return len(found) > 1 or (not TEXT_COLUMNS.isdisjoint(found) and not has_values)
 
@@ -91,13 +148,13 @@ def _inferred(source: str, top: Sequence[Cells], options: ReadOptions) -> Header
 
     def claim(column: str, fits: Callable[[str], object], distinct: float = 0) -> None:
         free = set(range(width)) - {*positions.values()}
-        if (at := _only_fitting(sample, free, fits, distinct)) is not None:
-            positions.setdefault(column, at)
+        if len(fitting := _fitting(sample, free, fits, distinct)) == 1:
+            positions.setdefault(column, fitting[0])
 
     claim("time", partial(_is_written_date, options))
     claim("time", _EPOCH.fullmatch)
     if "time" in positions or not options.needs_time:
-        claim("text", lambda cell: len(cell.split()) > 3, distinct=0.1)
+        claim("text", is_prose, distinct=0.1)
         claim("text", lambda cell: " " in cell, distinct=0.1)
     claim("id", _LONG_NUMBER.fullmatch, distinct=0.5)
     claim("author", _HANDLE.fullmatch, distinct=0.5)
@@ -105,33 +162,40 @@ def _inferred(source: str, top: Sequence[Cells], options: ReadOptions) -> Header
     first_line = top[0][0]
     if (at := positions.get("time", width)) < width and "text" in positions:
         first_line = next((n for n, cells in rows if _is_time(cells[at], options)), first_line)
-        _tell(source, *positions.items())
+        _tell(source, [], **positions)
     return Header(first_line - 1, [""] * width, positions)
 
 
-def _infer_time(source: str, header: Header, top: Sequence[Cells], options: ReadOptions) -> None:
+def _infer_time(
+    source: str, header: Header, sample: Sequence[list[str]], options: ReadOptions
+) -> None:
     """Under a name that is not known, the one column of dates is the time."""
     names = header.names
-    sample = [cells for _, cells in header.body(top) if len(cells) >= len(names)]
+    if "unix_time" in header.positions:
+        header.positions["time"] = header.positions.pop("unix_time")
+        return
     likely = {at for at, name in enumerate(names) if not _NOT_THE_POSTS_TIME.search(name)}
     free = likely - {*header.positions.values()}
-    if (at := _only_fitting(sample, free, partial(_is_written_date, options))) is not None:
-        header.positions["time"] = at
-        _tell(source, ("time", at))
+    if len(fitting := _fitting(sample, free, partial(_is_written_date, options))) == 1:
+        header.positions["time"] = fitting[0]
+        _tell(source, names, time=fitting[0])
 
 
-def _only_fitting(
-    sample: Sequence[list[str]], among: set[int], fits: Callable[[str], object], distinct: float = 0
-) -> int | None:
-    """The only column in which most cells fit, and more than that share of them is distinct."""
-    columns = {at: [cells[at].strip() for cells in sample] for at in among}
-    fitting = [
+def _fitting(
+    sample: Sequence[list[str]],
+    among: set[int],
+    fits: Callable[[str], object],
+    distinct: float = 0,
+    share: float = 0.5,
+) -> list[int]:
+    """The columns in which over a `share` of the cells fit, and over `distinct` of them differ."""
+    columns = {at: [cells[at].strip() for cells in sample] for at in sorted(among)}
+    return [
         at
         for at, cells in columns.items()
         if len(set(cells)) > distinct * len(cells)
-        and sum(bool(fits(cell)) for cell in cells) > len(cells) / 2
+        and sum(bool(fits(cell)) for cell in cells) > share * len(cells)
     ]
-    return fitting[0] if len(fitting) == 1 else None
 
 
 def _is_written_date(options: ReadOptions, cell: str) -> bool:
@@ -149,7 +213,9 @@ def _is_time(cell: str, options: ReadOptions) -> bool:
     return True
 
 
-@cache
-def _tell(source: str, *positions: tuple[str, int]) -> None:
-    taken = ", ".join(f"{column} from column {at + 1}" for column, at in positions)
-    log.warning("%s lacks known column names. Going by content: %s", source, taken)
+def _tell(source: str, names: Sequence[str], **positions: int) -> None:
+    taken = ", ".join(
+        f"the {column} from column {repr(names[at][:40]) if names else at + 1}"
+        for column, at in positions.items()
+    )
+    tell(source, f"for lack of known column names, took {taken}")

@@ -28,6 +28,8 @@ def _prefixed(rows: Iterator[Row], first: dict[str, str]) -> Iterator[Row]:
             prefix = "" if _checksum(values) == _checksum(first) else f"{_checksum(values):08x}-"
         if prefix and values and values["id"]:
             values["id"] = prefix + values["id"]
+        if prefix and values and values.get("thread"):
+            values["thread"] = prefix + values["thread"]
         yield line, values
 
 

@@ -11,13 +11,15 @@ from sidewatch.errors import SidewatchError
 
 DayOrder = Literal["day-first", "month-first"]
 
-_NAMEABLE = "text", "time", "id", "author", "thread", "drug"
+MORE_TEXTS = tuple(f"text {number}" for number in range(2, 11))
+_NAMEABLE = "time", "id", "author", "thread", "drug"
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
     """A column is given by its name or, in a table without a header, by its number from 1."""
 
-    text_column: str | None = None
+    text_column: str | tuple[str, ...] | None = None
+    """Several are read as one text, in their order."""
     time_column: str | None = None
     id_column: str | None = None
     author_column: str | None = None
@@ -48,6 +50,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
             raise SidewatchError(
                 f"No time zone is named {self.timezone}. Try Asia/Tokyo."
             ) from None
+        if len(self._text_columns) > 1 + len(MORE_TEXTS):
+            raise SidewatchError(f"At most {1 + len(MORE_TEXTS)} text columns can be named.")
         if self.day_order not in (None, "day-first", "month-first"):
             raise SidewatchError("The day order must be day-first or month-first.")
         if any(time and time.tzinfo is None for time in (self.since, self.until, self.assume_time)):
@@ -65,8 +69,13 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
 
     @property
     def named_columns(self) -> dict[str, str]:
-        given = ((column, getattr(self, f"{column}_column")) for column in _NAMEABLE)
+        given = [(column, getattr(self, f"{column}_column")) for column in _NAMEABLE]
+        given += zip(("text", *MORE_TEXTS), self._text_columns, strict=False)
         return {column: str(name) for column, name in given if name}
+
+    @property
+    def _text_columns(self) -> tuple[str | None, ...]:
+        return self.text_column if isinstance(self.text_column, tuple) else (self.text_column,)
 
     def includes(self, time: datetime) -> bool:
         return not (self.since and time < self.since) and not (self.until and time >= self.until)

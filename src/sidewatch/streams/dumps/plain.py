@@ -30,6 +30,7 @@ def plain_record(event: Event) -> dict[str, Any]:
                     "country": event.country,
                     "location": event.location,
                     "link_spans": event.links,
+                    "telegram_chat": event.chat,
                 }
                 record |= {key: value for key, value in extras.items() if value}
             return record

@@ -9,10 +9,11 @@ from sidewatch.files import grids
 from sidewatch.files.grids import Cells, UnreadableError
 from sidewatch.files.tables import HEADER_WITHIN, Header, find_header, find_separator, locate
 from sidewatch.streams.dumps.chunk import CHUNK_BYTES, Part, chunk_length
-from sidewatch.streams.dumps.columns import TEXT_COLUMNS, wanted_columns
+from sidewatch.streams.dumps.columns import BODY_COLUMNS, TEXT_COLUMNS, wanted_columns
 from sidewatch.streams.dumps.dates import day_order_shown, has_day_order
 from sidewatch.streams.dumps.headers import header_of
 from sidewatch.streams.dumps.joined_tables import told_apart
+from sidewatch.streams.dumps.junk import until_blank
 from sidewatch.streams.dumps.options import DayOrder, ReadOptions
 from sidewatch.streams.dumps.own_columns import marked_cells
 from sidewatch.streams.dumps.stream import Stream
@@ -31,7 +32,7 @@ def delimited_parts(stream: Stream, options: ReadOptions) -> Iterator[Part]:
     sample = stream.head.rstrip(bytes(range(128, 256)))
     # Given an encoding, the stream has been recoded from it already.
     encoding = "utf-8" if options.encoding else grids.table_encoding(sample)
-    lines = grids.bounded_lines(stream.text(encoding))
+    lines = until_blank(stream.name, grids.bounded_lines(stream.text(encoding)))
     top = list(islice(lines, HEADER_WITHIN))
     lines = chain(top, lines)
     separator = find_separator(top, wanted_columns(options))
@@ -49,8 +50,10 @@ def parquet_rows(file: IO[bytes], options: ReadOptions) -> Iterator[Cells]:
     try:
         reader = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         paths = [column.path for column in reader.schema if not column.max_repetition_level]
-        names = [paths[at] for at in locate(paths, wanted_columns(options)).values()]
-        names = paths if options.keep_columns or not names else names
+        known = locate(paths, wanted_columns(options))
+        # A text under an unknown name is found by its content, so then all columns are read.
+        needs_all = options.keep_columns or BODY_COLUMNS.isdisjoint(known)
+        names = paths if needs_all else [paths[at] for at in known.values()]
         yield 0, names
         batches = reader.iter_batches(1_000, columns=names, use_threads=False)
         line = 0
@@ -112,7 +115,8 @@ def _day_order(rows: Iterator[Row]) -> tuple[DayOrder | None, Iterator[Row]]:
     order, in_doubt = None, False
     for row in rows:
         seen.append(row)
-        time = (row[1] or {}).get("time", "")
+        values = row[1] or {}
+        time = values.get("comment_time") or values.get("time", "")
         order, in_doubt = day_order_shown(time), in_doubt or has_day_order(time)
         if order or len(seen) >= (_ROWS_TO_SHOW_DAY_ORDER if in_doubt else HEADER_WITHIN):
             break

@@ -10,7 +10,7 @@ from sidewatch.files.grids import UNDECODABLE
 from sidewatch.files.spreadsheets import unguarded
 from sidewatch.records import Event, Rejection
 from sidewatch.streams.dumps import cells
-from sidewatch.streams.dumps.columns import OWN_COLUMNS, TEXT_COLUMNS
+from sidewatch.streams.dumps.columns import OWN_COLUMNS, WORDED_COLUMNS
 from sidewatch.streams.dumps.dates import AmbiguousDateError
 from sidewatch.streams.dumps.flat import flat_event
 from sidewatch.streams.dumps.limits import within_limit
@@ -23,7 +23,7 @@ Row = tuple[int, dict[str, str] | None]
 
 # Spreadsheets keep 15 digits of a number, and fill up with zeros.
 _ROUNDED = re.compile(r"\d{15}0{3,}(\.0+)?")
-_ID_COLUMNS = "id", "author", "thread"
+_ID_COLUMNS = "id", "author", "thread", "comment_author", "page", "other_id"
 
 
 class TableRows(Struct, frozen=True):
@@ -65,7 +65,7 @@ class TableRows(Struct, frozen=True):
             values["full_text"] = whole
         if values.get("id", "").startswith(bluesky.ID_PREFIX):  # Its text is plain.
             return values
-        for column in values.keys() & TEXT_COLUMNS:
+        for column in values.keys() & WORDED_COLUMNS:
             text = cells.written_text(values[column])
             values[column] = text.replace("\\n", "\n") if self.escaped_line_breaks else text
         return values

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from sidewatch.records import AccountRemoval, Deletion, Event, Notice, Repost
 from sidewatch.streams.platforms.times import exact_time
-from sidewatch.streams.platforms.twitter import REPOST_PREFIX, tweet, unescape
+from sidewatch.streams.platforms.twitter import PLATFORM, REPOST_PREFIX, tweet, unescape
 
 
 class Identified(Struct, gc=False):
@@ -75,10 +75,12 @@ class Status(_Worded, kw_only=True, gc=False):
         if tweet_id is None or text is None:
             raise ValueError("it has no text" if tweet_id else "it has no id")
         if self.retweeted_status:
-            return [Repost(tweet_id, unescape(self.retweeted_status.whole_text or text), time)]
+            return [
+                Repost(tweet_id, unescape(self.retweeted_status.whole_text or text), time, PLATFORM)
+            ]
         # A personal archive has no users and no originals, so only the prefix tells.
         if self.user is None and text.startswith(REPOST_PREFIX):
-            return [Repost(tweet_id, unescape(text), time)]
+            return [Repost(tweet_id, unescape(text), time, PLATFORM)]
         history = self.edit_history or (self.edit_info.edit if self.edit_info else None)
         first_id = history.initial_tweet_id if history else None
         user = self.user or _User()
@@ -108,9 +110,9 @@ class Compliance(Struct, gc=False):
         post = (self.delete.status or self.delete.tweet) if self.delete else None
         user = (self.user_delete.user or self.user_delete) if self.user_delete else None
         if post and post.exact_id:
-            return [Deletion(post.exact_id)]
+            return [Deletion(post.exact_id, PLATFORM)]
         if user and user.exact_id:
-            return [AccountRemoval(user.exact_id)]
+            return [AccountRemoval(user.exact_id, PLATFORM)]
         raise ValueError("it is a deletion without an id")
 
 
@@ -141,7 +143,7 @@ class Scraped(_ScrapedText, kw_only=True, gc=False):
         if text is None:
             raise ValueError("it has no text")
         if self.retweeted:
-            return [Repost(str(self.id), unescape(text), time)]
+            return [Repost(str(self.id), unescape(text), time, PLATFORM)]
         user = self.user or _User()
         country = self.place.country_code if isinstance(self.place, _ScrapedPlace) else None
         context = Identified(id=self.conversation).exact_id, country, user.location
@@ -193,12 +195,16 @@ class Activity(_Body, kw_only=True, gc=False):
     def events(self) -> list[Event]:
         if self.verb not in ("post", "share"):
             gone = self.verb == "delete" and self.object
-            return [Deletion(gone.number) if gone else Notice()]
+            return [Deletion(gone.number, PLATFORM) if gone else Notice()]
         text, time = self.whole_text, exact_time(self.posted)
         if not self.id or text is None:
             raise ValueError("it has no text" if self.id else "it has no id")
         if self.verb == "share":
-            return [Repost(self.number, unescape((self.object or self).whole_text or text), time)]
+            return [
+                Repost(
+                    self.number, unescape((self.object or self).whole_text or text), time, PLATFORM
+                )
+            ]
         actor = self.actor or _Actor()
         thread = self.parent.link.rpartition("/")[2] if self.parent else None
         country = self.location.twitter_country_code if self.location else None

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from sidewatch.records import Event, Repost
 from sidewatch.streams.platforms.times import exact_time
-from sidewatch.streams.platforms.twitter import REPOST_PREFIX, time_of, tweet, unescape
+from sidewatch.streams.platforms.twitter import PLATFORM, REPOST_PREFIX, time_of, tweet, unescape
 
 
 class _Note(Struct, gc=False):
@@ -87,11 +87,11 @@ class Tweet(_Referenced, gc=False):
         for other in referenced or ():
             if other.type == "retweeted":
                 original = includes.texts.get(other.id) or other.whole_text
-                return [Repost(tweet_id, unescape(original or text), time)]
+                return [Repost(tweet_id, unescape(original or text), time, PLATFORM)]
             if other.type == "replied_to":
                 thread = thread or other.id
         if not referenced and text.startswith(REPOST_PREFIX):
-            return [Repost(tweet_id, unescape(text), time)]
+            return [Repost(tweet_id, unescape(text), time, PLATFORM)]
 
         versions = self.edit_history_tweet_ids or self.edit_history_post_ids
         first_id = versions[0] if versions else None
