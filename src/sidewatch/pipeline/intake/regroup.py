@@ -1,11 +1,13 @@
 """Keep a dataset's classes, groups and syndromes those that the settings define."""
 
+import warnings
 from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import (
     USERS_TABLE,
@@ -54,15 +56,23 @@ def regroup_for_reading(store: Store, name: str | None, settings: Settings) -> N
     """For a query. It only reads if nothing is due, and undoes no table that it was not given."""
     with store.read() as connection:
         dataset = find_dataset(connection, name)
-    if store.read_only or (
-        (dataset.groupings or "").startswith(USERS_TABLE) and not settings.groups
-    ):
+    settled = dataset.groupings is not None and dataset.regrouped_to is None
+    # Building the shipped groupings takes time, and writers keep a dataset's up to date.
+    if not settings.groups and (settled or (dataset.groupings or "").startswith(USERS_TABLE)):
         return
-    # Building the shipped groupings takes time, and their writers keep a dataset's up to date.
-    if dataset.groupings and dataset.regrouped_to is None and not settings.groups:
+    same = dataset.follows(groupings_of(settings).version)
+    if same and settled:
         return
-    if dataset.regrouped_to is not None or not dataset.follows(groupings_of(settings).version):
-        regroup(store, dataset.name, settings)
+    if store.read_only or (dataset.live and dataset.groupings and not same):
+        # A live dataset's writers would only change them back.
+        warnings.warn(
+            f"Dataset {dataset.name} is not yet counted by these classes and groups. Give the same "
+            "table to whatever feeds it, or to `sidewatch rescore`.",
+            stacklevel=2,
+        )
+        return
+    regroup(store, dataset.name, settings)
+    roll_up(store, dataset.name)
 
 
 @lru_cache(maxsize=2)
