@@ -33,7 +33,7 @@ bench: .venv/dev.installed
 
 bench-services: .venv/dev.installed
 	$(BIN)/python -m tests.services --no-chromium sh -ec \
-		'for name in cluster grafana; do $(BIN)/python -m benchmarks.$$name $(FLAGS); done'
+		'for name in cluster scale grafana; do $(BIN)/python -m benchmarks.$$name $(FLAGS); done'
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \

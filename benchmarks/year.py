@@ -178,11 +178,11 @@ def _load_posts(connection: Connection, dataset: Dataset, posts: Posts) -> None:
     keys = dict.fromkeys(("key", "author"), posts.key)
     epoch = epoch_id(connection, dataset, Epoch("simulated", "simulated"))
     fixed = {"dataset_id": dataset.id, "revision": b"", "epoch_id": epoch}
-    _load(connection, schema.posts, **keys, **fixed, created_at=posts.second)
+    load(connection, schema.posts, **keys, **fixed, created_at=posts.second)
     unsliced = {"dataset_id": dataset.id, "country": "", "platform": "", "epoch_id": epoch}
     for table, width in ((schema.hourly_posts, 3600), (schema.daily_posts, 86_400)):
         buckets, counts = np.unique(posts.second // width * width, return_counts=True)
-        _load(connection, table, bucket=buckets, posts=counts, **unsliced)
+        load(connection, table, bucket=buckets, posts=counts, **unsliced)
 
 
 def _load_mentions(
@@ -201,7 +201,7 @@ def _load_mentions(
     post, series, hour = post[order], series[order], hour[order]
     report, serious = posts.report[post], posts.serious[post]
     flags = {"report": report, "serious": serious}
-    _load(
+    load(
         connection,
         schema.mention_rows,
         series_id=series,
@@ -216,7 +216,7 @@ def _load_mentions(
         first = np.flatnonzero(np.diff(series, prepend=-1) | np.diff(bucket, prepend=-1))
         # PostgreSQL keeps rows as they arrive, which in real use is in time order.
         arrival = np.argsort(bucket[first], kind="stable") if postgres else slice(None)
-        _load(
+        load(
             connection,
             table,
             series_id=series[first][arrival],
@@ -243,7 +243,7 @@ def _load_evidence(
     kept = posts.second >= (END - TEXT_KEPT_DAYS * DAY).timestamp()
     texts, analyses = np.array([analysis(subject) for subject in subjects], dtype=object).T
     expiry = int((datetime.now(UTC) + TEXT_KEPT_DAYS * DAY).timestamp())
-    _load(
+    load(
         connection,
         schema.evidence,
         post_key=posts.key[kept],
@@ -262,10 +262,10 @@ def _load_volume(connection: Connection, dataset: Dataset, posts: Posts) -> None
         relevant = np.bincount((posts.second - buckets[0]) // width, minlength=buckets.size)
         seen = ~np.isin((buckets - buckets[0]) // 86_400, OUTAGE)
         values = {"bucket": buckets[seen], "posts": relevant[seen] * 100, "observed": 1.0}
-        _load(connection, table, dataset_id=dataset.id, **values)
+        load(connection, table, dataset_id=dataset.id, **values)
 
 
-def _load(connection: Connection, table: Table, **columns: Any) -> None:
+def load(connection: Connection, table: Table, **columns: Any) -> None:
     """Append arrays and constants, times as seconds since 1970, past SQLAlchemy for speed."""
     postgres = connection.dialect.name == "postgresql"
 
