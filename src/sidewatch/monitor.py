@@ -188,9 +188,9 @@ class Monitor:
             )
         return results_of(Evidence, posts)
 
-    def unlinked(self, limit: int = 50) -> list[Unlinked]:
+    def unlinked(self, limit: int = 50, *, effects: bool = False) -> list[Unlinked]:
         with self._reading() as (connection, dataset):
-            return most_unlinked(kept_analyses(connection, dataset), limit)
+            return most_unlinked(kept_analyses(connection, dataset), limit, effects)
 
     def rejected(self) -> Results[Rejection]:
         with self._reading() as (connection, dataset):

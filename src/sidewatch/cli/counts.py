@@ -66,10 +66,12 @@ def evidence(output_format: str, **given: Any) -> None:
 
 @click.command()
 @_limit(50)
+@click.option("--effects", is_flag=True, help="Only what posts blame on a drug.")
 @_query
-def unlinked(limit: int, output_format: str, **given: Any) -> None:
+def unlinked(limit: int, effects: bool, output_format: str, **given: Any) -> None:
     """List what posts mention most that the vocabulary lacks, and so nothing counts."""
-    print_rows(open_monitor(**given).unlinked(limit), output_format, ["name", "type", "posts"])
+    found = open_monitor(**given).unlinked(limit, effects=effects)
+    print_rows(found, output_format, ["name", "type", "posts"])
 
 
 @click.command()
