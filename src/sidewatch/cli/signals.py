@@ -25,6 +25,7 @@ _TABLE = (
 )
 _BUSY_TABLE = ("name", "noticed_at", "posts", "authors", "reports", "serious")
 _NAMES_SHOWN = 3
+_EVENTS_EXPLAINED = 3
 _PAIR_TABLE = ("name", "n", "expected", "prr", "ror", "ic025", "ic", "eb05", "ebgm", "known")
 
 _signal_id = click.argument("signal_id", metavar="ID")
@@ -113,6 +114,8 @@ def signals(
             print_rows(findings.conversations, output_format, columns)
         elif output_format == "table":
             print_events(found)
+            for lead, *_ in _ranked_events(found)[:_EVENTS_EXPLAINED]:
+                say(f"\n{lead.id}, {_event_name(lead, ())}: {_explained(store, dataset, lead)}")
         else:
             _print_signals(store, dataset, found, output_format)
     if findings.judging and not (findings.conversations if busy else found):
@@ -186,9 +189,10 @@ def triage(
             who, now = who or getpass.getuser(), datetime.now(UTC)
             decide(store, signal_id, status, who=who, why=why, now=now, whole_event=not alone)
         with store.read() as connection:
-            _, signal = find_signal(connection, signal_id)
+            dataset, signal = find_signal(connection, signal_id)
             trail = read_trail(connection, signal_id)
-    say(f"{signal.name}, from {signal.start:%Y-%m-%d}, is {signal.triage}. {signal.reason}")
+        name, explained = _event_name(signal, ()), _explained(store, dataset.name, signal)
+    say(f"{name}, from {signal.start:%Y-%m-%d}, is {signal.triage}. {explained}")
     print_rows(trail, output_format, ("at", "status", "who", "why"))
 
 
@@ -247,6 +251,8 @@ def disproportionality(
     **given: Any,
 ) -> None:
     """Rank drug-effect pairs by PRR, ROR, IC and EBGM. Exploratory."""
+    from msgspec.structs import asdict
+
     from sidewatch.pipeline.judging.disproportionality import pair_table
     from sidewatch.pipeline.known_effects import read_known_effects
     from sidewatch.settings import Settings
@@ -268,7 +274,10 @@ def disproportionality(
         and (pair.effect == effect if effect else not pair.effect.startswith("group:"))
     ]
     columns = _PAIR_TABLE if output_format == "table" else PairStatistics.__struct_fields__
-    print_rows(pairs, output_format, columns)
+    rows: Sequence[Any] = pairs
+    if known and output_format == "table":  # There is room there to say "unsure".
+        rows = [asdict(pair) | {"known": known.verdict(pair.drug, pair.effect)} for pair in pairs]
+    print_rows(rows, output_format, columns)
     if known and (names := known.unknown_names):
         say(f"The vocabulary lacks {len(names):,} of the list's names: {', '.join(names[:5])}")
     if not pairs:
@@ -288,23 +297,41 @@ def _print_signals(
 ) -> None:
     from msgspec.structs import asdict
 
-    from sidewatch.desk.phrases import telling_phrases
     from sidewatch.records import Signal
+
+    def row(signal: Signal) -> dict[str, Any]:
+        lists = dict(zip(("phrases", "countries"), _details(store, name, signal), strict=True))
+        cells = {key: "; ".join(its) for key, its in lists.items()}
+        derived = {key: getattr(signal, key) for key in ("reason", "window", "priority")}
+        return asdict(signal) | derived | (cells if output_format == "csv" else lists)
+
+    # The newer columns come last, so that a program that counts columns is not thrown.
+    newer = ("country", "conversations", "known", "window", "priority", "phrases", "countries")
+    columns = [field for field in Signal.__struct_fields__ if field not in ("history", *newer)]
+    print_rows(map(row, found), output_format, [*columns, "reason", *newer])
+
+
+def _details(store: "Store", name: str | None, signal: "Signal") -> tuple[list[str], list[str]]:
+    """Its telling phrases and its main countries."""
+    from sidewatch.desk.phrases import telling_phrases
     from sidewatch.storage.db.datasets import find_dataset
+    from sidewatch.storage.signals.countries import main_countries
 
     with store.read() as connection:
-        dataset = find_dataset(connection, name)
-        phrases = [telling_phrases(connection, dataset, signal) for signal in found]
-    rows = (
-        asdict(signal)
-        | {name: getattr(signal, name) for name in ("reason", "window", "priority")}
-        | {"phrases": "; ".join(its) if output_format == "csv" else its}
-        for signal, its in zip(found, phrases, strict=True)
-    )
-    # The newer columns come last, so that a program that counts columns is not thrown.
-    newer = ("country", "conversations", "known", "window", "priority", "phrases")
-    columns = [name for name in Signal.__struct_fields__ if name not in ("history", *newer)]
-    print_rows(rows, output_format, [*columns, "reason", *newer])
+        its = connection, find_dataset(connection, name), signal
+        return telling_phrases(*its), main_countries(*its)
+
+
+def _explained(store: "Store", name: str | None, signal: "Signal") -> str:
+    from sidewatch.text.countries import country_name
+
+    phrases, countries = _details(store, name, signal)
+    sentences = [signal.reason]
+    if countries and not signal.country:
+        sentences.append(f"Mostly from or about: {', '.join(map(country_name, countries))}.")
+    if phrases:
+        sentences.append(f"What sets its posts apart: {', '.join(f'“{p}”' for p in phrases)}.")
+    return " ".join(sentences)
 
 
 def _collection(findings: "Findings") -> str:
@@ -314,7 +341,8 @@ def _collection(findings: "Findings") -> str:
     return f"The posts are taken to have been collected by these names: {names}."
 
 
-def _one_row_per_event(found: Sequence["Signal"]) -> Iterator[dict[str, Any]]:
+def _ranked_events(found: Sequence["Signal"]) -> list[list["Signal"]]:
+    """The most pressing first, each led by the signal that tells it best."""
     from more_itertools import map_reduce
 
     from sidewatch.records import prominence
@@ -322,13 +350,16 @@ def _one_row_per_event(found: Sequence["Signal"]) -> Iterator[dict[str, Any]]:
     def rank(members: Sequence["Signal"]) -> tuple[int, datetime]:
         return max(s.priority for s in members), max(s.escalated_at or s.raised_at for s in members)
 
-    events = map_reduce(found, lambda signal: signal.event).values()
-    for members in sorted(events, key=rank, reverse=True):
-        lead, *others = sorted(members, key=prominence)
+    events = map_reduce(sorted(found, key=prominence), lambda signal: signal.event).values()
+    return sorted(events, key=rank, reverse=True)
+
+
+def _one_row_per_event(found: Sequence["Signal"]) -> Iterator[dict[str, Any]]:
+    for lead, *others in _ranked_events(found):
         hours = (lead.window_end - lead.window_start) // timedelta(hours=1)
         yield {column: getattr(lead, column, None) for column in _TABLE} | {
             "name": _event_name(lead, others),
-            "raised": members[0].raised_at,
+            "raised": min(signal.raised_at for signal in (lead, *others)),
             "window": f"{hours} h" if hours <= 24 else f"{hours // 24} days",
             "limit": round(lead.limit),
             "state": _state(lead),
