@@ -369,10 +369,13 @@ def _one_row_per_event(found: Sequence["Signal"]) -> Iterator[dict[str, Any]]:
 def _event_name(lead: "Signal", others: Sequence["Signal"]) -> str:
     from sidewatch.text.countries import country_name
 
-    countries = dict.fromkeys(country_name(s.country) for s in (lead, *others) if s.country)
-    name = f"{lead.name} in {', '.join(countries)}" if countries else lead.name
-    told = (lead.concept, lead.drug, lead.effect)
-    more = list(dict.fromkeys(s.name for s in others if s.concept not in told))
+    name = f"{lead.name} in {country_name(lead.country)}" if lead.country else lead.name
+    told = {(concept, None) for concept in (lead.concept, lead.drug, lead.effect)}
+    more = [
+        f"{s.name} in {country_name(s.country)}" if s.country else s.name
+        for s in others
+        if (s.concept, s.country) not in told
+    ]
     if len(more) > _NAMES_SHOWN:
         more[_NAMES_SHOWN - 1 :] = [f"{len(more) - _NAMES_SHOWN + 1} more"]
     return f"{name} (with {', '.join(more)})" if more else name

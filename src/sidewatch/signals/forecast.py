@@ -32,7 +32,7 @@ class Forecast:
         start, end = np.append(ends - widths, _MIDNIGHT), np.append(ends, ends[-1])
         self.start, self.end = (table.today * 24 - _MIDNIGHT + hour for hour in (start, end))
         self._days = np.append(widths / 24, 1)
-        self._baseline = baseline
+        self._baseline, self._share = baseline, table.live_share
 
         counts, volume, observed = table.hourly()
         so_far = np.cumsum(counts, axis=-1, out=counts)
@@ -62,7 +62,7 @@ class Forecast:
         in_usual_days = self.expected[measure, row, window] / baseline.usual_day[its]
         days = np.maximum(self._days[window], 1)
 
-        daily = 1 + (baseline.dispersion[its] - 1) * np.maximum(in_usual_days / days, 1)
+        daily = 1 + (baseline.dispersion[its] - 1) * np.maximum(in_usual_days / days, self._share)
         for_width = np.where(
             self._days[window] < 1,
             self._calm[its],

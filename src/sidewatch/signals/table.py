@@ -40,10 +40,12 @@ def stands_out(posts: Floats | Integers, volume: Floats) -> Mask:
 def _live_share(volume: Floats, observed: Floats, archived_days: float) -> float:
     days = np.arange(len(volume))
     before, after = days + 1 <= archived_days, days >= archived_days
-    if not (volume[before].any() and observed[before].any() and observed[after].any()):
+    after &= observed > 0
+    if not (volume[before].any() and observed[before].any() and after.any()):
         return 1.0
-    archive, live = (volume[part].sum() / observed[part].sum() for part in (before, after))
-    return min(float(live / archive), 1.0)
+    # A quiet day of the source's, since a rise would lift any average.
+    live = np.quantile(volume[after] / observed[after], 0.25, method="lower")
+    return min(float(live * observed[before].sum() / volume[before].sum()), 1.0)
 
 
 class SeriesTable:

@@ -26,6 +26,7 @@ from sidewatch.storage.signals import history as stored
 from sidewatch.storage.signals.search_terms import series_of_terms
 
 _SERIES_DAYS_AT_HAND = 500
+_WINDOWS_AT_HAND = 200
 # A window with more posts is confirmed on a sample of its authors.
 _MOST_POSTS_READ = 50_000
 
@@ -65,6 +66,7 @@ class StoredHistory:
         self._breaks = Breaks(connection, dataset, settings)
         self.subject = cache(self._subject)
         self._mentions = lru_cache(_SERIES_DAYS_AT_HAND)(self._mentions_of)
+        self.posts = lru_cache(_WINDOWS_AT_HAND)(self._posts)
         end = stored.archive_end(connection, dataset)
         self.archive_end = hour_number(end) if end else None
 
@@ -127,7 +129,7 @@ class StoredHistory:
         at = np.minimum(np.searchsorted(ids, series), len(ids) - 1)
         return np.where(ids[at] == series, references[at], ALL_POSTS)
 
-    def posts(self, series: int, start: int, end: int) -> Posts:
+    def _posts(self, series: int, start: int, end: int) -> Posts:
         days = _days_of(start, end)
         most = sum(int(d.counts[POSTS, d.series == series].sum()) for d in map(self.day, days))
         scale = 2 ** math.ceil(math.log2(max(most / _MOST_POSTS_READ, 1)))

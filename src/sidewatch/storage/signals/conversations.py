@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-import msgspec
 from msgspec.structs import asdict
 from sqlalchemy import Column, Connection, Index, Integer, Table, Text, select
 
@@ -36,14 +35,14 @@ def list_busy_conversations(
     """Those that overlap the period and lifted one of the concepts, if given; the latest first."""
     table = busy_conversations
     query = (
-        select(table)
+        select(*table.c[BusyConversation.__struct_fields__])
         .where(table.c.dataset_id == dataset.id, *within(table.c.started_at, None, until))
         .where(*([table.c.ended_at > since] if since else []))
         .order_by(table.c.noticed_at.desc(), table.c.id)
     )
+    rows = (row._asdict() for row in connection.execute(query))
     found = (
-        msgspec.convert({**row, "concepts": row["concepts"].split("\n")}, BusyConversation)
-        for row in connection.execute(query).mappings()
+        BusyConversation(**row | {"concepts": tuple(row["concepts"].split("\n"))}) for row in rows
     )
     return [one for one in found if not concepts or not set(concepts).isdisjoint(one.concepts)]
 
