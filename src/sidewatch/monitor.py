@@ -365,8 +365,8 @@ class Monitor:
     def _dataset(self) -> Dataset:
         with self._open().read() as connection:
             dataset = find_dataset(connection, self._current)
+        regroup_for_reading(self._open(), dataset.name, self.settings)
         if not dataset.live:
-            regroup_for_reading(self._open(), dataset.name, self.settings)
             roll_up(self._open(), dataset.name)  # A replay may have been stopped short of it.
         return dataset
 

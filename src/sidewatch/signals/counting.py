@@ -50,7 +50,9 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, figures: Figures, surplus: Sequence[int] | None) -> "Terms":
         posts, texts, *smaller = figures
-        pairs = list(zip(smaller, surplus or [0] * len(smaller), strict=True))
+        if not surplus:
+            return cls(posts, texts, tuple(smaller), tuple(smaller))
+        pairs = list(zip(smaller, surplus, strict=True))
         distinct = tuple(figure - min(extra, 0) for figure, extra in pairs)
         return cls(posts, texts, distinct, tuple(figure + max(extra, 0) for figure, extra in pairs))
 

@@ -8,11 +8,13 @@ posts in its day costs no more than a quiet one. Counting a series afresh gives 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
+from operator import itemgetter
 
+from more_itertools import map_reduce
 from sqlalchemy import Connection
 
-from sidewatch.buckets import DAY, HOUR, hour_number, hour_start
+from sidewatch.buckets import DAY, hour_number, hour_start
 from sidewatch.records import Span
 from sidewatch.signals.counting import Figures, Row, Terms, count_terms
 from sidewatch.storage.counts import stale, writing
@@ -27,6 +29,7 @@ _BUCKETS_PER_PASS = 5_000
 _SERIES_PER_PASS = 1_000
 _MENTIONS_PER_PASS = 200_000
 _MOST_POSTS_TO_ADJUST = 20_000
+_HOURS_IN: dict[Span, int] = {"day": 24, "hour": 1}
 
 
 class Recount:
@@ -98,27 +101,30 @@ class Recount:
                 self._relevant[post.hour, post.country, post.platform, post.epoch] += step
 
     def _adjust(self, day: datetime, net: "_NetChange", series_ids: set[int]) -> None:
-        changed = [*net.before.values(), *net.after.values()]
-        if not changed:
-            return
-        stored = {"day": self._stored("day", series_ids, day, day + DAY), "hour": {}}
-        tied = []
-        if stored["day"]:
-            hours = [post.hour for post in changed]
-            since, until = hour_start(min(hours)), hour_start(max(hours)) + HOUR
-            stored["hour"] = self._stored("hour", series_ids, since, until)
-            tied = tied_posts(self._connection, day, changed)
-        for span, counts in self._counts.items():
-            before, after, same = (
-                _by_bucket(posts, series_ids, 1 if span == "hour" else 24)
-                for posts in (net.before.values(), net.after.values(), tied)
-            )
-            for bucket in before.keys() | after.keys():
+        versions = net.before.values(), net.after.values()
+        tied: list[CountedPost] = []
+        for span, hours in _HOURS_IN.items():
+            before, after = (_by_bucket(posts, series_ids, hours) for posts in versions)
+            buckets = before.keys() | after.keys()
+            # A day that is new to the counts has nothing to look up.
+            if span == "day":
+                stored = self._stored_among(span, buckets)
+                tied = tied_posts(self._connection, day, [*chain(*versions)]) if stored else []
+            elif stored:
+                stored = self._stored_among(span, buckets)
+            same = _by_bucket(tied, series_ids, hours)
+            for bucket in buckets:
                 terms = count_terms(same[bucket] + after[bucket])
-                if whole := stored[span].get(bucket):
+                if whole := stored.get(bucket):
                     terms = whole.replacing(count_terms(same[bucket] + before[bucket]), terms)
                 if terms != whole:
-                    counts[bucket] = terms
+                    self._counts[span][bucket] = terms
+
+    def _stored_among(self, span: Span, buckets: Iterable[Bucket]) -> dict[Bucket, Terms]:
+        stored: dict[Bucket, Terms] = {}
+        for hour, series_ids in map_reduce(buckets, itemgetter(1), itemgetter(0)).items():
+            stored |= self._stored(span, series_ids, hour_start(hour), hour_start(hour + 1))
+        return stored
 
     def _count_afresh(self, day: datetime, series_ids: list[int]) -> list[int]:
         """As many of them as this pass has room for, which it returns."""

@@ -207,6 +207,7 @@ def _postgres_engine(url: URL) -> Engine:
         connection.execute(_setting(_READER_LIMITS, local=False))
         # Compiling a query that looks large takes far longer than running any of ours.
         connection.execute("SET jit = off")
+        connection.execute("SET timezone = 'UTC'")  # Times then need no converting.
         connection.commit()
 
     return engine
