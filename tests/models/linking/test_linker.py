@@ -1,7 +1,7 @@
 import pytest
 
 from sidewatch import analyze
-from sidewatch.models.linking import Linker
+from sidewatch.models.linking import Linker, Request
 from sidewatch.settings import Settings
 from sidewatch.text.vocabulary import Concept, Vocabulary, load_vocabulary
 
@@ -28,6 +28,7 @@ def link():
         ("Lantus insulin", "insulin glargine"),
         ("Ozempic and metformin", None),
         ("ceramides", None),
+        ("Neutrogena", None),
         ("vitamin Q", None),
         ("my new tablets", None),
         ("quaxatide", None),
@@ -70,3 +71,20 @@ def test_a_makers_name_is_its_vaccine_to_a_patient_but_not_in_business_news():
 
     assert patient.entities[0].name == "Pfizer-BioNTech COVID-19 vaccine"
     assert not any(entity.concept for entity in news.entities)
+
+
+@pytest.mark.parametrize(
+    ("post", "is_vaccine"),
+    [
+        ("Moderna stock gave me a headache today", False),
+        ("Moderna jab gave me a headache, so I missed my job interview", True),
+    ],
+)
+def test_talk_of_business_means_the_maker_even_in_the_first_person(post, is_vaccine):
+    (concept,) = Linker(load_vocabulary(Settings())).link_all([Request("Moderna", "drug", post)])
+
+    assert (concept is not None) == is_vaccine
+
+
+def test_a_misspelt_condition_that_was_taken_for_a_drug_is_still_the_condition(link):
+    assert link("insomia", "drug") == "insomnia"

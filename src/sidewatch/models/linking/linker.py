@@ -100,7 +100,9 @@ class Linker:
         if other and other.common and normal_form(phrase) not in other.everyday:
             return other
         if entity_type == "drug":
-            return self._drug_spelling.link_drug(phrase)
+            # The tagger takes "insomia" for a drug, but Neutrogena is two slips from neutropenia.
+            drug = self._drug_spelling.link_drug(phrase)
+            return drug or self._condition_spelling.misspelt(normal_form(phrase), most_slips=1)
         if family(entity_type) == "condition":
             return self._condition_spelling.misspelt(normal_form(phrase))
         return None

@@ -50,14 +50,14 @@ class Spelling:
             or self._named_within(name.split())
         )
 
-    def misspelt(self, name: str) -> Concept | None:
+    def misspelt(self, name: str, most_slips: int = 2) -> Concept | None:
         """The concept with the nearest name, unless another's is just as near."""
         # "Vitamin K" is one letter from "vitamin D", and "no sleet" is not "no sleep".
         if len(name) < _LENGTH_FOR_ONE_SLIP or not name.isalpha():
             return None
         if name in self._vocabulary.lookalikes:
             return None
-        slips = 1 if len(name) < _LENGTH_FOR_TWO else 2
+        slips = 1 if len(name) < _LENGTH_FOR_TWO else most_slips
         names = self._by_first_sound.get(name[0].translate(_FIRST_SOUND), [])
         near = process.extract(name, names, scorer=OSA.distance, score_cutoff=slips, limit=9)
         return _only({self._owners[other] for other, apart, _ in near if apart == near[0][1]})
