@@ -36,6 +36,10 @@ _ENGLISH_WORDS = frozenset(
     about after because had how if she would your can feel got like now than there were who why
     """.split()  # noqa: SIM905
 )
+# English has these too often to be without, but so have other languages.
+_SHARED_WORDS = frozenset(
+    {"a", "an", "as", "at", "by", "i", "in", "is", "me", "on", "or", "so", "to"}
+)
 # Spanish and Portuguese are close, so a word that only one of them has tips the balance.
 _TELLING_WORDS = {
     "es": frozenset("el los las una del con muy tengo estoy tiene hay brote y mi".split()),  # noqa: SIM905
@@ -55,7 +59,7 @@ _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _CHARACTERS_READ = 600
 # At least one word in this many is among _ENGLISH_WORDS in most English, and in no other language.
 _WORDS_FOR_EACH_ENGLISH = 7
-_WORDS_THAT_CAN_DECIDE_ALONE = 6
+_WORDS_THAT_CAN_DECIDE_ALONE = 8
 # How far another language's log-likelihood must exceed that of English. Drug names and slang look
 # foreign, so a post with neither an accent nor a foreign word needs much more.
 _MARGIN_WITH_A_SIGN = 6
@@ -75,12 +79,16 @@ def identify_language(text: str) -> str:
     prose = _NOT_PROSE.sub(" ", text[:_CHARACTERS_READ]).replace("’", "'")
     written = _WORD.findall(prose)
     words = [word.lower() for word in written]
-    if sum(word in _ENGLISH_WORDS for word in words) * _WORDS_FOR_EACH_ENGLISH >= len(words):
+    english = sum(word in _ENGLISH_WORDS for word in words)
+    if english * _WORDS_FOR_EACH_ENGLISH >= len(words):
         return "en"
     # English keeps the accents of names, as in Guillain-Barré.
-    accented = any(not word.isascii() and not word[0].isupper() for word in written)
-    has_sign = accented or not _FOREIGN_WORDS.isdisjoint(words)
-    if not has_sign and len(words) < _WORDS_THAT_CAN_DECIDE_ALONE:
+    accented = sum(not word.isascii() and not word[0].isupper() for word in written)
+    has_sign = accented + sum(word in _FOREIGN_WORDS for word in words) > english
+    # The library takes 60 MB, and most English needs none of it.
+    if not has_sign and (
+        english or len(words) < _WORDS_THAT_CAN_DECIDE_ALONE or _SHARED_WORDS.intersection(words)
+    ):
         return "en"
     scores: dict[str, float] = dict(_identifier().rank(" ".join(words)))
     best = next(iter(scores))
@@ -95,6 +103,8 @@ def identify_language(text: str) -> str:
 def _identifier() -> "LanguageIdentifier":
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    identifier.set_languages(_IDENTIFIED)
-    return identifier
+    full = LanguageIdentifier.from_model_file(MODEL_FILE)
+    full.set_languages(_IDENTIFIED)
+    # A copy lets go of the other languages' weights.
+    weights = full.nb_ptc, full.nb_pc, full.nb_classes
+    return LanguageIdentifier(*weights, full.tk_nextmove, full.tk_output, tk_row=full.tk_row)

@@ -5,17 +5,19 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from sidewatch.text.vocabulary import unaccented
 
 _Meaning = TypeVar("_Meaning")
 
-_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
+_WORD = re.compile(r"[\w\u0300-\u036f]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d)")
 _LINK_OR_HANDLE = re.compile(r"(?:https?://|www\.)\S+|@\w+")
 _WITHIN_A_NAME = re.compile(r"[ \t\xa0]*[-–'’.]?[ \t\xa0]*")
 
 
-class Word(NamedTuple):
+class Word(Struct, gc=False):
     start: int
     end: int
     plain: str
@@ -31,13 +33,16 @@ class Phrase(NamedTuple, Generic[_Meaning]):
 
 def words_of(text: str) -> list[Word]:
     """Links and handles are left out, and a hashtag is cut at its capitals: "#PrayForNepal"."""
-    text = _LINK_OR_HANDLE.sub(lambda match: "\n" * len(match[0]), text)
+    if "@" in text or "://" in text or "www." in text:
+        text = _LINK_OR_HANDLE.sub(lambda match: "\n" * len(match[0]), text)
     words = []
-    for match in _WORD.finditer(text):
-        start = match.start()
-        for part in _HUMP.split(match[0]) if text[start - 1 : start] == "#" else (match[0],):
-            plain = part if part.isascii() else unaccented(part)
-            words.append(Word(start, start + len(part), plain.casefold()))
+    for match in _WORD.finditer(text.replace("_", " ")):
+        written, (start, end) = match[0], match.span()
+        if written.isascii() and text[start - 1] != "#":
+            words.append(Word(start, end, written.lower()))
+            continue
+        for part in _HUMP.split(written) if text[start - 1] == "#" else (written,):
+            words.append(Word(start, start + len(part), unaccented(part).casefold()))
             start += len(part)
     return words
 
@@ -47,25 +52,24 @@ class Phrases(Generic[_Meaning]):
 
     def __init__(self, meanings: Mapping[str, _Meaning]) -> None:
         self._meanings = meanings
-        self._most_words: dict[str, int] = {}
+        self._beginnings = set()
         for name in meanings:
-            first = name.partition(" ")[0]
-            self._most_words[first] = max(self._most_words.get(first, 0), name.count(" ") + 1)
+            while name := name.rpartition(" ")[0]:
+                self._beginnings.add(name)
 
     def found_in(self, text: str, words: list[Word]) -> Iterator[Phrase[_Meaning]]:
         """From left to right, the longest at each place, and never overlapping."""
-        taken = 0
-        for first in [at for at, word in enumerate(words) if word.plain in self._most_words]:
-            if first < taken:
-                continue
-            for stop in range(
-                min(first + self._most_words[words[first].plain], len(words)), first, -1
-            ):
-                name = " ".join(word.plain for word in words[first:stop])
-                if name in self._meanings and _run_together(text, words[first:stop]):
-                    taken = stop
-                    yield Phrase(first, stop, self._meanings[name])
-                    break
+        meanings, beginnings, taken = self._meanings, self._beginnings, 0
+        for first, word in enumerate(words):
+            name, stop = word.plain, first + 1
+            longest = Phrase(first, stop, meanings[name]) if name in meanings else None
+            while name in beginnings and stop < len(words):
+                name, stop = f"{name} {words[stop].plain}", stop + 1
+                if name in meanings and _run_together(text, words[first:stop]):
+                    longest = Phrase(first, stop, meanings[name])
+            if longest and first >= taken:
+                taken = longest.stop
+                yield longest
 
 
 def phrase_key(name: str) -> str:

@@ -1,7 +1,7 @@
 """Which country a post speaks of, or an author lives in. Unknown is better than wrong."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
@@ -48,8 +48,8 @@ def country_in_text(text: str, language: str = "en") -> str | None:
     if language not in _PREPOSITIONS:
         return None
     words = words_of(text)
-    votes: Counter[str] = Counter()
     found = list(_phrases(language).found_in(text, words))
+    votes: defaultdict[str, int] = defaultdict(int)
     for phrase, following in zip(found, [*found[1:], None], strict=False):
         if following and _locates(text, words, following, phrase):
             continue  # "Paris, Texas" is Texas's to count.
@@ -59,8 +59,8 @@ def country_in_text(text: str, language: str = "en") -> str | None:
         elif phrase.meaning.country and _means_the_place(text, words, phrase, language):
             votes[phrase.meaning.country] += 1 + located
     if votes:
-        return votes.most_common(1)[0][0]
-    return "US" if language == "en" and _AMERICAN_COUNTY.search(text) else None
+        return max(votes, key=votes.__getitem__)
+    return "US" if " County" in text and _AMERICAN_COUNTY.search(text) else None
 
 
 @lru_cache(maxsize=20_000)
