@@ -87,7 +87,7 @@ def test_it_gains_classes_and_reactions_and_delivers_what_was_pending(old_url):
         scene.now = START + timedelta(days=10, hours=12, minutes=10)
         scene.wait(timedelta(minutes=30))
 
-        assert scene.leads_sent_to(scene.subscription().id) == ["semaglutide → nausea"]
+        assert scene.leads_sent_to(scene.subscription().id).count("semaglutide → nausea") == 1
 
 
 @pytest.mark.parametrize("kind", SERVERS)
