@@ -92,6 +92,8 @@ def test_a_later_date_shows_the_day_order(saved, doubtful, plain):
     [
         ("date", "44259.645833333336"),
         ("date,time", "2021-03-04,3:30 PM"),
+        ("date,time", "44259,15:30"),
+        ("date,time", "20210304,15:30"),
         ("created_at,timezone", "2021-03-04 21:00:00 India Standard Time,+0530"),
         ("account_creation_date,tweet_time", "2010-01-01,2021-03-04 15:30"),
     ],

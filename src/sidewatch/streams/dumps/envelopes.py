@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sidewatch.records import Event, Post, Repost
+from sidewatch.streams.dumps.flat import identifier
 
 Record = dict[str, Any]
 
@@ -107,12 +108,13 @@ def telegram_messages(chat: Record) -> list[Record] | None:
     # A private chat is named after a person.
     community = chat.get("name") if chat["type"] in _TELEGRAM_COMMUNITIES else None
     context = {"platform": "telegram", "telegram_chat": chat.get("id"), "community": community}
-    threads: dict[str, str] = {}
+    threads: dict[str | None, str | None] = {}
     messages = []
     for message in (one for one in chat["messages"] if isinstance(one, dict)):
         kind = "repost" if "forwarded_from" in message else "post"
-        parent = str(message.get("reply_to_message_id") or message.get("id"))
-        thread = threads[str(message.get("id"))] = threads.get(parent, parent)
+        number = identifier(message.get("id"))
+        parent = identifier(message.get("reply_to_message_id")) or number
+        thread = threads[number] = threads.get(parent, parent)
         messages.append(
             {key: value for key, value in message.items() if key != "title"}  # A song's.
             | context

@@ -33,6 +33,7 @@ _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-
 _YES = re.compile(r"^(t|true|y|yes)$|[1-9]", re.IGNORECASE)
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _CLOCK = re.compile(r"\d\d?:\d\d")
+_DAY_AS_A_NUMBER = re.compile(r"[3-6]\d{4}(?:\.0+)?|20\d{6}")
 _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _LOCAL_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?= (?![AP]M|UTC|GMT)[A-Z]|$)")
 _ENGLISH_OR_A_CODE = re.compile(r"(en)glish|([a-z]{2,3})(?:[-_]\w+)?", re.IGNORECASE)
@@ -170,6 +171,8 @@ def _written_time(values: Mapping[str, Any], options: ReadOptions, is_comment: b
         time = time.strip()
         # A workbook gives a bare date as midnight.
         day = time.removesuffix(" 00:00:00") if clock else ""
+        if _DAY_AS_A_NUMBER.fullmatch(day):
+            day = f"{written_time(day, ReadOptions()):%Y-%m-%d}"
         if day and ":" not in day and not day.isdecimal() and _CLOCK.match(str(clock)):
             time = f"{day} {clock}"
         # Twint writes the collector's local time, and its offset in a column of its own.

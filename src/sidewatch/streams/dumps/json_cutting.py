@@ -20,7 +20,9 @@ from sidewatch.streams.dumps.limits import MAX_SKIPPED
 from sidewatch.streams.dumps.stream import Stream
 
 _WHOLE_LINE = re.compile(rb'[ \t]*(\{ ?".*\}|"\{\\".*")[ \t]*\r?')
-_OPENING = re.compile(rf'(?:{ASSIGNMENT})?\s*(?:\{{\s*["}}]|\[\s*[\[{{"\]])'.encode())
+_OPENING = re.compile(
+    rf'(?:(?:```|//).*\n)*+(?:{ASSIGNMENT})?\s*(?:\{{\s*["}}]|\[\s*[\[{{"\]])'.encode()
+)
 _WINDOW = 1 << 20
 
 

@@ -243,9 +243,10 @@ class JsonParser:
             return []  # They are counts or previews.
         if len(own) == 1 and isinstance(post := own[0], Post):
             return envelopes.in_thread(replies, post.thread or post.id, post.about, post.community)
-        # Without a title the list may be of one author's comments, from many threads.
+        # With neither a title nor a time, it may be a person, whose comments are in many threads.
         title = label(values.get("title"))
-        thread = identifier(values.get("page")) or (title and identifier(values.get("id"))) or title
+        own_id = identifier(values.get("id")) if values.keys() & {"title", "time"} else None
+        thread = identifier(values.get("page")) or own_id or title
         return envelopes.in_thread(replies, thread, label(values.get("drug")) or title, None)
 
     def _flat(self, record: Record, values: Record, place: _Place) -> Event:
@@ -305,5 +306,5 @@ def _has_posts(events: list[Event]) -> bool:
 
 def _joined(pieces: list[Any]) -> str | None:
     """Rich text, as Telegram writes it: words, and objects for those that are bold or a link."""
-    words = [piece.get("text") if isinstance(piece, dict) else piece for piece in pieces]
+    words: list[Any] = [piece.get("text") if isinstance(piece, dict) else piece for piece in pieces]
     return "".join(words) if all(isinstance(word, str) for word in words) else None

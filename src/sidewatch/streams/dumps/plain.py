@@ -10,7 +10,7 @@ _NOTICE = {"kind": "notice", "id": None, "created_at": None, "text": None}
 def plain_record(event: Event) -> dict[str, Any]:
     match event:
         case Post() | Repost():
-            record = {
+            record: dict[str, Any] = {
                 "kind": "post" if isinstance(event, Post) else "repost",
                 "id": event.id,
                 "created_at": event.created_at,

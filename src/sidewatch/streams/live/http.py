@@ -105,7 +105,9 @@ def patiently(feed: Feed, request: Callable[[], requests.Response], kind: type[A
         return delay
 
     ends = retry_if_exception(lambda error: isinstance(error, OutageError) and error.has_known_end)
-    return Retrying(retry=ends, wait=delay_after, sleep=feed.wait)(answer_to, request, kind)
+    retrying = Retrying(retry=ends, wait=delay_after, sleep=feed.wait)
+    answer: Answer = retrying(answer_to, request, kind)
+    return answer
 
 
 @contextmanager
