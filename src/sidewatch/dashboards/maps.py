@@ -1,5 +1,6 @@
 """One series' posts by country, and the outlines to draw them on."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from msgspec import Struct
 
 from sidewatch.dashboards.heatmap import shade
 from sidewatch.dashboards.scope import Scope
-from sidewatch.storage.counts.rankings import Total, top_series
+from sidewatch.records import SeriesKind
+from sidewatch.storage.counts.rankings import Total
 from sidewatch.storage.counts.subjects import Series
 from sidewatch.storage.counts.whereabouts import posts_by_country
 from sidewatch.storage.posts.mentions import ALWAYS_SLICED
@@ -62,17 +64,18 @@ def world_map(scope: Scope, subject: Series) -> WorldMap | None:
     return WorldMap(subject, posts, posts - sum(by_country.values()), countries)
 
 
-def worth_mapping(scope: Scope, limit: int) -> list[Total]:
-    """Diseases and syndromes: those with a signal in the period, and then the most talked of."""
-    connection, dataset, period = scope.connection, scope.dataset, scope.period
-    signals = list_signals(connection, dataset, SignalFilter(period=period, with_dismissed=False))
-    signalled = {signal.concept for signal in signals if signal.kind in ALWAYS_SLICED}
-    found = [
-        total
-        for kind in ("syndrome", "disease")
-        for total in top_series(connection, dataset, period, kind, limit=None)
-    ]
-    return sorted(found, key=lambda t: (t.concept not in signalled, -t.posts))[:limit]
+def worth_mapping(scope: Scope, top: Mapping[SeriesKind, list[Total]]) -> list[Series]:
+    """Diseases and syndromes: those with a signal in the period, and then those at the `top`."""
+    wanted = SignalFilter(period=scope.period, with_dismissed=False)
+    signals = sorted(
+        list_signals(scope.connection, scope.dataset, wanted), key=lambda s: not s.country
+    )
+    talked_of = sorted([*top["syndrome"], *top["disease"]], key=lambda total: -total.posts)
+    candidates: list[Series] = [*signals, *talked_of]
+    found = (
+        Series(c.kind, c.concept, c.name, None, None) for c in candidates if c.kind in ALWAYS_SLICED
+    )
+    return list(dict.fromkeys(found))
 
 
 @cache

@@ -103,13 +103,16 @@ def report_html(
         }
         for subject in watched
     ]
-    mapped = (world_map(scope, one) for one in watched or worth_mapping(scope, _MOST_MAPS))
+    overview = summaries.overview(scope, concepts)
+    mapped = (
+        world_map(scope, one) for one in watched or worth_mapping(scope, overview.top)[:_MOST_MAPS]
+    )
     return render_file(
         "report.html",
         scope,
         settings,
         with_text=with_text,
-        overview=summaries.overview(scope, concepts),
+        overview=overview,
         days_judged=None if events else summaries.days_judged(scope),
         charted=[_charted(scope, event, with_text) for event in events[:_MOST_CHARTED]],
         uncharted=[signal for event in events[_MOST_CHARTED:] for signal in event],

@@ -134,9 +134,9 @@ def test_a_drug_from_context_is_marked_as_such(scene):
     )
     story.store_analysed(scene, analysis)
     client = story.client_of(scene)
-    for path in ("/cases", f"/series?concept={PAIR}"):
+    for path, mark in (("/cases", "Drug"), (f"/series?concept={PAIR}", "semaglutide,")):
         page = Page(client.get(path))
-        assert "semaglutide, from context" in page.text
+        assert f"{mark} from context" in page.text
         assert "drug: semaglutide" not in page.values("title")
 
 

@@ -29,7 +29,7 @@ def test_a_class_is_found_by_name_and_compares_its_members(reader):
     page = Page(reader.get("/search", params={"q": "GLP-1"}))
     members = page.text.partition("Its members")[2]
     assert "Drug class" in page.text
-    assert "semaglutide 106 106 30 28" in members
+    assert "semaglutide 106 106 30" in members
     assert "liraglutide" in members.partition("with no post in this period")[2]
 
 

@@ -15,6 +15,7 @@ from sidewatch.dashboards.web.case_filters import CaseQuery
 from sidewatch.dashboards.web.responses import Addresses, download, page
 from sidewatch.dashboards.web.site import Looking, PageNumber, Phrase, TheSite, counted_country
 from sidewatch.records import Span
+from sidewatch.storage.counts.rankings import top_of_each_kind
 from sidewatch.storage.counts.subjects import names_of
 from sidewatch.storage.counts.whereabouts import whereabouts
 from sidewatch.storage.posts.behind_figures import Figure
@@ -23,6 +24,8 @@ from sidewatch.text.names import NotCountedError, UnknownNameError
 
 router = APIRouter(include_in_schema=False)
 
+_MOST_OFFERED = 10
+
 
 @router.get("/")
 def overview(request: Request, site: TheSite, asked: Looking) -> Response:
@@ -30,11 +33,14 @@ def overview(request: Request, site: TheSite, asked: Looking) -> Response:
         events = list_events(scope.connection, scope.dataset, SignalFilter(period=scope.period), 5)
         serious_and_new = CaseQuery(serious=True, status="new")
         shown = events or list_events(scope.connection, scope.dataset, SignalFilter(), 3)
+        summary = summaries.overview(scope)
+        mapped = worth_mapping(scope, summary.top)[:1]
         return page(
             request,
             "overview.html",
             scope,
-            overview=summaries.overview(scope),
+            overview=summary,
+            world=world_map(scope, mapped[0]) if mapped else None,
             serious_cases=site.desk.count(scope.dataset.name, serious_and_new.within(scope)),
             events=[summaries.event(scope, signals) for signals in shown],
             days_judged=None if events else summaries.days_judged(scope),
@@ -134,7 +140,8 @@ def countries(
     request: Request, site: TheSite, asked: Looking, concept: str | None = None
 ) -> Response:
     with site.scope(asked) as scope:
-        offered = worth_mapping(scope, limit=10)
+        top = top_of_each_kind(scope.connection, scope.dataset, scope.period, (), _MOST_OFFERED)
+        offered = worth_mapping(scope, top)[:_MOST_OFFERED]
         subject = site.subject(scope, concept) if concept else next(iter(offered), None)
         return page(
             request,

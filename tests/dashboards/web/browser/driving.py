@@ -47,7 +47,7 @@ def serving(db, **settings):
             yield re.search(r"http://\S+", announcement)[0]
         finally:
             server.terminate()
-        assert server.stderr.read() == ""
+        assert not (log := server.stderr.read()), log
 
 
 @contextmanager
