@@ -28,6 +28,7 @@ from sidewatch.settings import Settings
 from sidewatch.storage.counts.subjects import Series
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
+from sidewatch.storage.signals.conversations import list_busy_conversations
 from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_events, list_signals
 from sidewatch.storage.signals.triage import read_trail
 from sidewatch.text.names import Names, load_names
@@ -116,6 +117,9 @@ def report_html(
         days_judged=None if events else summaries.days_judged(scope),
         charted=[_charted(scope, event, with_text) for event in events[:_MOST_CHARTED]],
         uncharted=[signal for event in events[_MOST_CHARTED:] for signal in event],
+        conversations=list_busy_conversations(
+            scope.connection, scope.dataset, scope.period.since, scope.period.until, concepts
+        ),
         subjects=subjects,
         worlds=[world for world in mapped if world and world.countries][:_MOST_MAPS],
         heat=heat_map(scope, concepts),

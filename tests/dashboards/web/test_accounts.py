@@ -175,3 +175,14 @@ def test_a_hash_is_salted_and_outlasts_a_change_of_cost(monkeypatch):
     assert passwords.is_password("cre\u0300me bru\u0302le\u0301e!", first)
     assert not passwords.is_password("creme brulee!", first)
     assert not passwords.is_password("", None)
+
+
+def test_the_printed_link_works_on_a_store_that_cannot_be_written(scene):
+    scene.store.read_only, scene.store.write = True, None
+    client = stranger_of(scene)
+    client.get("/", params={"token": client.app.state.site.access.token})
+    cookies = dict(client.cookies)
+    assert is_in(client)
+    client.post("/logout")
+    client.cookies.update(cookies)
+    assert not is_in(client)

@@ -9,7 +9,16 @@ from tests.dashboards.web import story
 from tests.dashboards.web.reading import Page
 from tests.dashboards.web.story import DRUG
 
-PAGES = ("/", "/signals", "/heatmap", f"/series?concept={DRUG}", "/search?q=zzz", "/report")
+PAGES = (
+    "/",
+    "/cases",
+    "/map",
+    "/signals",
+    "/heatmap",
+    f"/series?concept={DRUG}",
+    "/search?q=zzz",
+    "/report",
+)
 
 
 def test_a_live_dataset_that_is_not_judged_says_so_on_every_page(scene):
@@ -19,6 +28,8 @@ def test_a_live_dataset_that_is_not_judged_says_so_on_every_page(scene):
     client = story.client_of(scene)
     for path in (*PAGES, "/subscriptions", "/analyze", "/?dataset=archive"):
         assert "live is not being judged" in Page(client.get(path)).text
+    assert "not being judged" in story.items(client, "datasets")[1]["cautions"][0]
+    assert client.get("/health").json() == {"healthy": True, "not_judged": ["starting"]}
 
 
 def test_each_source_is_warned_of_on_its_own_and_only_while_it_is_late(scene):

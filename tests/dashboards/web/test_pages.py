@@ -152,3 +152,32 @@ def test_simulated_data_says_so_everywhere(scene):
     client = story.client_of(scene)
     for path in ("/", "/signals", "/heatmap", "/report", f"/series?concept={DRUG}"):
         assert "Simulated data." in Page(client.get(path)).text
+
+
+def test_a_busy_thread_is_listed_apart_and_a_signal_shows_its_phrases(scene):
+    scene.pass_time(story.RISE - story.START, live=False)
+    replies = scene.posts("I get dizziness from metformin", 30, story.RISE + HOUR)
+    apart = scene.posts("I get nausea from semaglutide, a bad batch", 30, story.RISE + HOUR)
+    scene.ingest([*(replace(post, thread="one") for post in replies), *apart], live=False)
+    refresh(scene.store, "live", scene.settings)
+    client = story.client_of(scene)
+    for path in ("/signals", "/report"):
+        signals, _, busy = Page(client.get(path)).text.partition("1 busy conversation")
+        assert ("metformin" in signals, "metformin → dizziness" in busy) == (False, True)
+    assert items(client, "conversations", about="metformin")[0]["authors"] == 30
+    page = Page(client.get(f"/signals/{pair_signal(client)['id']}"))
+    assert "batch" in page.text.partition("What sets its posts apart")[2][:60]
+    assert "batch" not in client.get("/report").text
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("days=0", "days=36600&until=1970-01-02", "since=2999-12-30&through=2999-12-31"),
+        *("through=9999-12-31", "since=2026-03-10&through=2026-03-01", "page=100000"),
+        *("concept=&q=&country=", "concept=%7C&q=%7C&name=%7C", "country=zz&min_score=nan"),
+    ],
+)
+def test_an_odd_address_never_breaks_a_page(reader, query):
+    for path in ("/", "/signals", "/cases", "/series", "/search", "/heatmap", "/map", "/report"):
+        assert reader.get(f"{path}?concept={DRUG}&{query}").status_code in (200, 400, 404, 422)

@@ -54,6 +54,7 @@ class Access:
         self._on_loopback = is_loopback(host)
         self.token = self._configured or secrets.token_urlsafe()
         self._single_use: set[str] = set()
+        self._unstored: dict[str, datetime] = {}  # Sessions on a store that cannot be written.
         # Sessions outlast a restart, and end when SIDEWATCH_WEB_TOKEN changes.
         self._holder = f"shared token {digest(self._configured)}"
         if not self._on_loopback and not self._configured and not _has_accounts(settings):
@@ -82,6 +83,8 @@ class Access:
             if scheme.lower() != "bearer":
                 session = request.cookies.get(cookie_name(request), "")
                 holder = holder_of(connection, "session", session, now)
+                if now < self._unstored.get(digest(session), now):
+                    holder = self._holder
             elif self._is_token(offered):
                 holder = self._holder
             else:
@@ -102,10 +105,18 @@ class Access:
             return taken and (unused or self._is_token(token))
 
         # A token that was made here cannot be guessed, so stale links need not lock anyone out.
-        limited = bool(self._configured)
+        limited = self._configured and not store.read_only
         if not (signing_in.attempt(store, "", address, now, is_right) if limited else is_right()):
             raise signing_in.SignInError("That is not the token.")
-        return signing_in.open_session(store, self._holder, now)
+        if not store.read_only:
+            return signing_in.open_session(store, self._holder, now)
+        session = secrets.token_urlsafe()
+        self._unstored[digest(session)] = now + signing_in.SESSION
+        return session
+
+    def sign_out(self, store: Store, session: str) -> None:
+        if not self._unstored.pop(digest(session), None):
+            signing_in.sign_out(store, session)
 
     def _is_token(self, offered: str) -> bool:
         return hmac.compare_digest(digest(offered.strip()), digest(self.token))

@@ -24,6 +24,7 @@ from sidewatch.errors import SidewatchError
 from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import all_datasets
 from sidewatch.storage.db.store import Store, StoreError
+from sidewatch.storage.signals.status import judging_status
 from sidewatch.text.names import load_names
 
 ROUTERS = [
@@ -74,12 +75,15 @@ def create_app(
 
 
 def _health(site: TheSite) -> Response:
+    """The page itself is healthy while it can read the store, even if nothing is being judged."""
     try:
         with site.store.read() as connection:
-            all_datasets(connection)
+            live = (dataset for dataset in all_datasets(connection) if dataset.live)
+            statuses = [judging_status(connection, dataset, site.clock()) for dataset in live]
     except StoreError:
         return JSONResponse({"healthy": False}, 503)
-    return JSONResponse({"healthy": True})
+    causes = [status.cause for status in statuses if not status.judging]
+    return JSONResponse({"healthy": True} | ({"not_judged": causes} if causes else {}))
 
 
 def _file(name: str) -> Response:

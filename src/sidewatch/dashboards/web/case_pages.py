@@ -27,7 +27,7 @@ router = APIRouter(include_in_schema=False)
 
 CASES_PER_PAGE = 20
 MOST_COUNTED = 10_000
-_CHOICES = {
+_CHOICES: dict[str, Any] = {
     "criteria": get_args(Criterion),
     "situations": get_args(SituationType),
     "sender_types": SENDER_TYPES,
@@ -43,23 +43,25 @@ def queue(
 ) -> Response:
     if "status" not in request.query_params:
         wanted.status = "new"
+    selected = site.cases_asked_for(asked, wanted)
+    found, total, refusal = [], 0, None
+    try:
+        found = site.desk.queue(*selected, CASES_PER_PAGE + 1, (number - 1) * CASES_PER_PAGE)
+        total = site.desk.count(*selected, MOST_COUNTED)
+    except SidewatchError as error:  # Beside the filters, where a name can be put right.
+        refusal = error
+    cases, unfinished = found[:CASES_PER_PAGE], _unfinished(request, site)
+    if unfinished and unfinished.id not in (case.id for case in cases):
+        cases.insert(0, unfinished)
     with site.scope(asked, ALL_TIME) as scope:
-        dataset, within = scope.dataset.name, wanted.within(scope)
-        found, total, refusal = [], 0, None
-        try:
-            skipped = (number - 1) * CASES_PER_PAGE
-            found = site.desk.queue(dataset, within, CASES_PER_PAGE + 1, skipped)
-            total = site.desk.count(dataset, within, MOST_COUNTED)
-        except SidewatchError as error:  # Beside the filters, where a name can be put right.
-            refusal = error
-        cases, unfinished = found[:CASES_PER_PAGE], _unfinished(request, site)
-        if unfinished and unfinished.id not in (case.id for case in cases):
-            cases.insert(0, unfinished)
         return page(
             request,
             "cases.html",
             scope,
             wanted=wanted,
+            named=site.subject(scope, wanted.name).name
+            if wanted.name and not refusal
+            else wanted.name,
             refusal=refusal,
             cases=cases,
             current=unfinished and unfinished.id,
@@ -149,9 +151,8 @@ def _corrected_rows(typed: Mapping[str, str]) -> Iterator[dict[str, Any]]:
 
 
 def _confirmed(site: Site, asked: Asked, wanted: Filtering) -> list[str]:
-    with site.scope(asked, ALL_TIME) as scope:
-        dataset, within = scope.dataset.name, replace(wanted.within(scope), status="confirmed")
-    found = site.desk.queue(dataset, within, api.MOST_IN_A_BATCH + 1)
+    dataset, within = site.cases_asked_for(asked, wanted)
+    found = site.desk.queue(dataset, replace(within, status="confirmed"), api.MOST_IN_A_BATCH + 1)
     if len(found) > api.MOST_IN_A_BATCH:
         raise SidewatchError(
             f"A batch has at most {api.MOST_IN_A_BATCH} cases. Shorten the period."

@@ -48,7 +48,7 @@ def sign_in(
 @router.post("/logout")
 def sign_out(request: Request, site: TheSite) -> Response:
     if session := request.cookies.get(cookie_name(request)):
-        signing_in.sign_out(site.store, session)
+        site.access.sign_out(site.store, session)
     response = RedirectResponse("/login", 303)
     response.delete_cookie(cookie_name(request))
     response.delete_cookie(NAME_COOKIE)

@@ -24,14 +24,16 @@ from sidewatch.text.names import NotCountedError, UnknownNameError
 
 router = APIRouter(include_in_schema=False)
 
+_WEEK = 7
 _MOST_OFFERED = 10
 
 
 @router.get("/")
 def overview(request: Request, site: TheSite, asked: Looking) -> Response:
-    with site.scope(asked, default_days=7) as scope:
+    serious_and_new = site.cases_asked_for(asked, CaseQuery(serious=True, status="new"), _WEEK)
+    serious_cases = site.desk.count(*serious_and_new)
+    with site.scope(asked, _WEEK) as scope:
         events = list_events(scope.connection, scope.dataset, SignalFilter(period=scope.period), 5)
-        serious_and_new = CaseQuery(serious=True, status="new")
         shown = events or list_events(scope.connection, scope.dataset, SignalFilter(), 3)
         summary = summaries.overview(scope)
         mapped = worth_mapping(scope, summary.top)[:1]
@@ -41,7 +43,7 @@ def overview(request: Request, site: TheSite, asked: Looking) -> Response:
             scope,
             overview=summary,
             world=world_map(scope, mapped[0]) if mapped else None,
-            serious_cases=site.desk.count(scope.dataset.name, serious_and_new.within(scope)),
+            serious_cases=serious_cases,
             events=[summaries.event(scope, signals) for signals in shown],
             days_judged=None if events else summaries.days_judged(scope),
         )

@@ -18,10 +18,12 @@ from sidewatch.dashboards.members import with_members
 from sidewatch.dashboards.scope import ALL_TIME, Scope, open_scope
 from sidewatch.dashboards.search import Search, subject_named
 from sidewatch.dashboards.web.access import Access, Visitor
+from sidewatch.dashboards.web.case_filters import CaseQuery
 from sidewatch.dashboards.web.origins import Origins
 from sidewatch.dashboards.web.outcomes import Outcomes
 from sidewatch.dashboards.web.statuses import NoDatasetError, NotFoundError
 from sidewatch.desk.cases.desk import CaseDesk
+from sidewatch.desk.cases.filters import CaseFilter
 from sidewatch.errors import SidewatchError
 from sidewatch.models.loading import Model, load_model
 from sidewatch.records import Analysis, Signal, Span
@@ -82,6 +84,13 @@ class Site:
             dataset = _chosen(all_datasets(connection), asked.dataset)
             days = asked.days or default_days
             yield open_scope(connection, dataset, self.clock(), days, to_utc(asked.since), until)
+
+    def cases_asked_for(
+        self, asked: Asked, wanted: CaseQuery, default_days: int = ALL_TIME
+    ) -> tuple[str, CaseFilter]:
+        """For `desk`, which is called outside any scope: it takes a connection of its own."""
+        with self.scope(asked, default_days) as scope:
+            return scope.dataset.name, wanted.within(scope)
 
     def subject(self, scope: Scope, name_or_id: str) -> Series:
         return subject_named(scope, self.settings, self.search.names, name_or_id)

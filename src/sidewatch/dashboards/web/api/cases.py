@@ -78,9 +78,7 @@ class SafetyBatch(Struct, frozen=True):
 @router.answers("GET", "/cases", "Cases")
 def cases(site: TheSite, asked: Looking, wanted: Filtering, window: Paging) -> Page[Case]:
     """Serious and unknown come first. The period is the whole dataset by default."""
-    with site.scope(asked, ALL_TIME) as scope:
-        dataset, within = scope.dataset.name, wanted.within(scope)
-    return window.read(partial(site.desk.queue, dataset, within))
+    return window.read(partial(site.desk.queue, *site.cases_asked_for(asked, wanted)))
 
 
 @router.answers("GET", "/cases/{id}", "Cases")

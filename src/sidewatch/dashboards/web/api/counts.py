@@ -9,6 +9,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from sidewatch.dashboards import summaries
+from sidewatch.dashboards.cautions import cautions
 from sidewatch.dashboards.charts import series_id_of
 from sidewatch.dashboards.heatmap import HeatMap, heat_map
 from sidewatch.dashboards.maps import WorldMap, world_map
@@ -48,12 +49,17 @@ Country = Annotated[str | None, Query(description="Only its posts: a code or a n
 
 
 class DatasetInfo(Struct, frozen=True):
-    """`since` and `until` span the days that have been counted."""
+    """`since` and `until` span the days that have been counted.
+
+    `cautions` say why an absence of signals may not mean that all is well.
+    """
 
     name: str
     live: bool
     since: datetime | None
     until: datetime | None
+    simulated: bool
+    cautions: list[str]
 
 
 class Texts(Body):
@@ -63,11 +69,14 @@ class Texts(Body):
 @router.answers("GET", "/datasets", "Counts")
 def datasets(site: TheSite, window: Paging) -> Page[DatasetInfo]:
     """Every dataset in the store."""
+    found = []
     with site.store.read() as connection:
-        found = [(d, read_extent(connection, d)) for d in all_datasets(connection)]
-    return window.cut(
-        [DatasetInfo(d.name, d.live, *(e.since, e.until) if e else (None, None)) for d, e in found]
-    )
+        for one in all_datasets(connection):
+            extent = read_extent(connection, one)
+            since, until = (extent.since, extent.until) if extent else (None, None)
+            told = list(cautions(connection, one, site.settings, site.clock()))
+            found.append(DatasetInfo(one.name, one.live, since, until, one.simulated, told))
+    return window.cut(found)
 
 
 @router.answers("GET", "/series", "Counts")

@@ -67,8 +67,10 @@ class RecordRouter(APIRouter):
     def __init__(self, prefix: str) -> None:
         self.schemas: dict[str, Any] = {}
         problem = self._content(Problem)
-        faults = {status: {"description": why, **problem} for status, why in MEANINGS.items()}
-        super().__init__(prefix=prefix, responses={**faults})
+        faults: dict[int | str, dict[str, Any]] = {
+            status: {"description": why, **problem} for status, why in MEANINGS.items()
+        }
+        super().__init__(prefix=prefix, responses=faults)
 
     def answers(
         self, method: str, path: str, tag: str, status: int = 200

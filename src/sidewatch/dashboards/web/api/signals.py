@@ -19,6 +19,7 @@ from sidewatch.dashboards.web.site import (
 )
 from sidewatch.desk import signal_export
 from sidewatch.desk import triage as desk
+from sidewatch.desk.phrases import telling_phrases
 from sidewatch.records import (
     BusyConversation,
     Driver,
@@ -35,6 +36,7 @@ class SignalInfo(Struct, frozen=True):
     signal: Signal
     reason: str
     trail: list[Decision]
+    phrases: list[str]
 
 
 class NewDecision(Body):
@@ -71,10 +73,11 @@ def signals(
 
 @router.answers("GET", "/signals/{id}", "Signals")
 def signal(site: TheSite, id: str) -> SignalInfo:
-    """One signal, with its history and its triage trail."""
+    """One signal, with its history, its trail and the phrases that set its posts apart."""
     with site.store.read() as connection:
         dataset, found = existing_signal(connection, id)
-        return SignalInfo(dataset.name, found, found.reason, read_trail(connection, id))
+        trail, phrases = read_trail(connection, id), telling_phrases(connection, dataset, found)
+        return SignalInfo(dataset.name, found, found.reason, trail, phrases)
 
 
 @router.answers("POST", "/signals/{id}/triage", "Signals", status=201)
@@ -82,7 +85,8 @@ def triage(site: TheSite, visitor: Reviewer, id: str, body: NewDecision) -> Deci
     """Add a decision to the signal's trail. It needs the role reviewer."""
     with site.store.read() as connection:
         existing_signal(connection, id)
-    decision = body.model_dump() | {"who": visitor.signature(body.who)}
+    decision = body.model_dump()
+    decision["who"] = visitor.signature(body.who)
     return desk.triage(site.store, id, now=site.clock(), **decision)[-1]
 
 
