@@ -8,7 +8,7 @@ import numpy as np
 
 from sidewatch.records import Observation
 
-_NEARBY_DAYS = 7
+NEARBY_DAYS = 7
 # A silence is an outage, not a lull, when this many posts would usually have come in it.
 _MISSED_IN_WHOLE_DAYS = 10
 _MISSED_IN_HOURS = 30
@@ -35,7 +35,7 @@ def inferred_coverage(posts_by_hour: Mapping[int, int]) -> set[int]:
     observed: set[int] = set()
     pace = {}
     for index, day in enumerate(days):
-        nearby = posts[max(index - _NEARBY_DAYS, 0) : index + _NEARBY_DAYS + 1]
+        nearby = posts[max(index - NEARBY_DAYS, 0) : index + NEARBY_DAYS + 1]
         pace[day] = np.sort(nearby.sum(axis=1))[len(nearby) // 2]
         usual = _usual_by_hour(nearby)
         for silent, run in groupby(range(24), (posts[index] == 0).tolist().__getitem__):

@@ -39,10 +39,11 @@ class Recount:
         self._connection = connection
         self._dataset = dataset
         self._counts: dict[Span, dict[Bucket, Terms]] = {"hour": {}, "day": {}}
-        self._relevant: Counter[Slice] = Counter()
         self._settled: list[int] = []
         self._deferred: list[tuple[int, datetime]] = []
         self._mentions_read = 0
+        self.relevant: Counter[Slice] = Counter()
+        """How many more posts each slice has than the store says."""
         self.days: set[datetime] = set()
         """Those that it touches."""
         self.volume_entries: dict[int, datetime] = {}
@@ -61,7 +62,7 @@ class Recount:
             writing.write_counts(connection, self._dataset, span, stored)
         days = [(series_id, hour_start(hour)) for series_id, hour in self._counts["day"]]
         sum_blocks_of(connection, self._dataset, days)
-        writing.add_relevant(connection, self._dataset, self._relevant)
+        writing.add_relevant(connection, self._dataset, self.relevant)
         stale.forget(connection, self._settled)
         stale.log_recounts(connection, self._dataset, self._deferred)
 
@@ -98,7 +99,7 @@ class Recount:
     def _count_relevant(self, change: Change) -> None:
         for posts, step in ((change.removed, -1), (change.added, 1)):
             for post in posts:
-                self._relevant[post.hour, post.country, post.platform, post.epoch] += step
+                self.relevant[post.hour, post.country, post.platform, post.epoch] += step
 
     def _adjust(self, day: datetime, net: "_NetChange", series_ids: set[int]) -> None:
         versions = net.before.values(), net.after.values()

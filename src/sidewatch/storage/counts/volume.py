@@ -1,5 +1,6 @@
 """How many posts were seen, and when anyone was looking."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
@@ -73,17 +74,15 @@ def refuse_dump_after_going_live(connection: Connection, dataset: Dataset, batch
         )
 
 
-def posts_by_source(
+def posts_by_platform(
     connection: Connection, dataset: Dataset, since: datetime | None
-) -> dict[tuple[str, int], int]:
-    """The posts that passed the gate, by the live source of their platform and the day's number."""
+) -> Counter[tuple[str, int]]:
+    """The posts that passed the gate, by platform and the day's number."""
     which = daily_posts.c["platform", "bucket"]
     query = select(*which, func.sum(daily_posts.c.posts)).group_by(*which)
     query = query.where(daily_posts.c.dataset_id == dataset.id, *within(which[1], since, None))
-    return {
-        ("x" if platform == "twitter" else platform, hour_number(day) // 24): posts
-        for platform, day, posts in connection.execute(query)
-    }
+    rows = connection.execute(query)
+    return Counter({(platform, hour_number(day) // 24): posts for platform, day, posts in rows})
 
 
 def sampled_hours(
@@ -95,6 +94,16 @@ def sampled_hours(
         volume_samples.c.dataset_id == dataset.id, *within(volume_samples.c.hour, since, None)
     )
     return [(hour, posts, live) for hour, posts, live in connection.execute(query)]
+
+
+def replayed_days_before(
+    connection: Connection, dataset: Dataset, day: datetime, limit: int
+) -> list[datetime]:
+    """The nearest days on which a dump has posts, the latest first."""
+    query = select(volume_samples.c.hour).filter_by(dataset_id=dataset.id, live=False)
+    query = query.where(volume_samples.c.hour < day).order_by(volume_samples.c.hour.desc())
+    days = {floor(hour, DAY) for hour in connection.scalars(query.limit(24 * limit))}
+    return sorted(days, reverse=True)[:limit]
 
 
 def observed_since(
