@@ -92,6 +92,9 @@ class Simulation:
     def serious_authors(self, series: int, start: int, end: int) -> int:
         return 0
 
+    def breadth(self, subject: Subject) -> int:
+        return 1
+
     def subject(self, series: int) -> Subject:
         place, whole = divmod(series - 1, len(self.means))
         return Subject("disease", str(whole), f"series {whole}", country=["", *COUNTRIES][place])

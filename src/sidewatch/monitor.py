@@ -273,10 +273,10 @@ class Monitor:
 
         `trial` tries other settings, such as `detector` or `min_authors`, and stores nothing.
         """
-        from sidewatch.pipeline.judging.backtest import backtest, list_signals
+        from sidewatch.pipeline.judging.backtest import backtest, read_findings
 
         settings = Settings.load(**asdict(self.settings) | trial)
-        find = backtest if trial else list_signals
+        find = backtest if trial else read_findings
         findings = find(self._open(), self._current, settings, _time(since), _time(until))
         if not findings.judging and findings.note:
             warnings.warn(findings.note, stacklevel=2)
@@ -300,10 +300,8 @@ class Monitor:
     ) -> "list[PairStatistics]":
         """Drug-effect pairs with PRR, ROR, IC and EBGM, the highest first. Exploratory."""
         from sidewatch.pipeline.judging.disproportionality import pair_table
-        from sidewatch.pipeline.known_effects import read_known_effects
 
-        known = read_known_effects(self.settings)
-        return pair_table(self._open(), self._current, known, _time(since), _time(until))
+        return pair_table(self._open(), self._current, self.settings, _time(since), _time(until))
 
     # Alerts and reports
 

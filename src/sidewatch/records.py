@@ -353,6 +353,10 @@ class Signal(Struct, frozen=True, kw_only=True):
     reports: int
     serious: int
     conversations: int = 0
+    not_english: int = 0
+    """How many of the posts are in another language, and so are never personal reports."""
+    breadth: int = 1
+    """How many single concepts or pairs the series stands for: more, for a class or a group."""
     known: bool | None = None
     """Whether the user's list of known effects has the pair; None if it cannot say."""
     detector: str = "default"
@@ -383,6 +387,11 @@ class Signal(Struct, frozen=True, kw_only=True):
             f"{self.reports:,} of {self.authors:,} authors ({personal:.0%}), in "
             f"{self.conversations:,} conversation{'s' * (self.conversations != 1)}, tell of their "
             f"own experience. Over the whole episode, {harm} of serious harm.{known[self.known]}"
+        ) + (
+            f" {self.not_english:,} of the posts are not in English, the only language in which "
+            "personal reports are recognised."
+            if 3 * self.not_english >= self.posts > 0
+            else ""
         )
 
     @property
@@ -402,10 +411,10 @@ class Signal(Struct, frozen=True, kw_only=True):
     @property
     def prominence(self) -> float:
         """The highest leads its event: the most specific series that holds much of the rise."""
-        sides = (self.drug, self.effect) if self.kind == "pair" else (self.concept,)
-        broad = sum(str(side).startswith(GROUPING_PREFIXES) for side in sides)
-        weight = (3 if self.kind == "pair" else 1) * 0.65**broad * (1.25 if self.country else 1)
-        return round(self.authors * weight, 2)
+        weight = (3 if self.kind == "pair" else 1) * (1.25 if self.country else 1)
+        # A class must hold much more of the rise than its member, and a wider class a little more.
+        narrowness = 1 if self.breadth == 1 else 0.7 * self.breadth**-0.05
+        return round(self.authors * weight * narrowness, 2)
 
 
 def prominence(signal: Signal) -> tuple[float, str, str]:

@@ -27,15 +27,18 @@ from sidewatch.storage.counts.scopes import declare_scopes
 from sidewatch.storage.counts.subjects import find_series
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
+from sidewatch.storage.signals.status import judging_status
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 NAUSEA = "I get nausea from semaglutide"
 NAUSEA_PAIR = "semaglutide → nausea"
 USUAL = (NAUSEA, "I get dizziness from sertraline", "I take metformin", "measles in the news")
 _TYPES = {
-    **dict.fromkeys(("semaglutide", "sertraline", "metformin"), "drug"),
-    **dict.fromkeys(("nausea", "dizziness", "insomnia", "headache"), "symptom"),
-    "measles": "disease",
+    **dict.fromkeys(("semaglutide", "sertraline", "metformin", "liraglutide", "zorvex"), "drug"),
+    **dict.fromkeys(
+        ("nausea", "dizziness", "insomnia", "headache", "anaphylaxis", "hives"), "symptom"
+    ),
+    **dict.fromkeys(("measles", "allergies"), "disease"),
 }
 
 
@@ -104,7 +107,7 @@ class Forum:
                 self.write(topic, self._random.randint(*each), number)
 
     def ingest(self, events, dataset="replay", *, live=False, analyser="v1"):
-        batch = _screen(dataset, live)(events)
+        batch = _screen(dataset, live, self.settings.vocabulary)(events)
         ingest(self.store, Spotter(analyser), batch, self.settings, datetime.now(UTC))
 
     def replay(self, **how):
@@ -117,10 +120,11 @@ class Forum:
         with self.store.write() as connection:
             declare_scopes(connection, "live", {source: (scope, since)})
 
-    def follow(self, since, until, dataset="live"):
+    def follow(self, since, until, dataset="live", *, analyser="v1", sources=("bluesky",)):
         """Collect what was posted in that time, and judge at the end of it."""
         posts = [post for post in self.posts if since <= post.created_at < until]
-        self.ingest([*posts, Observation("bluesky", since, until)], dataset, live=True)
+        seen = [Observation(source, since, until) for source in sources]
+        self.ingest([*posts, *seen], dataset, live=True, analyser=analyser)
         return self.detect(until, dataset)
 
     def band(self, name="replay"):
@@ -132,11 +136,15 @@ class Forum:
             days = read_curve(connection, dataset, series_id, "day", period)
         return [one for one in days if one.reports_limit is not None]
 
+    def status(self, now):
+        with self.store.read() as connection:
+            return judging_status(connection, find_dataset(connection, "live"), now)
+
     def detect(self, now, dataset="live"):
         roll_up(self.store, dataset)
         return judge_live(self.store, dataset, self.settings, now, now)
 
 
 @cache
-def _screen(dataset, live):
-    return Screen(Settings.load(), dataset, live=live)
+def _screen(dataset, live, vocabulary):
+    return Screen(Settings.load(vocabulary=vocabulary), dataset, live=live)

@@ -42,9 +42,10 @@ def pair_id(run):
 def test_signals_prints_every_episode_as_json_and_one_row_for_the_event(run):
     found = lines(run("signals", "--format", "jsonl"))
     assert {signal["kind"] for signal in found} >= {"drug", "pair", "symptom", "class"}
-    assert {(s["start"], s["end"], s["observed"], s["driver"]) for s in found} == {
-        ("2026-03-16T00:00:00Z", "2026-03-17T00:00:00Z", 21, "reports")
-    }
+    [pair] = [signal for signal in found if signal["name"] == NAUSEA_PAIR]
+    assert (pair["start"], pair["end"]) == ("2026-03-16T00:00:00Z", "2026-03-17T00:00:00Z")
+    assert (pair["observed"], pair["conversations"], pair["country"]) == (21, 21, None)
+    assert pair["window"] == "the 24 hours to the end of 2026-03-16"
     [row] = run("signals").stdout.splitlines()[2:]
     assert NAUSEA_PAIR in row
 
@@ -136,3 +137,35 @@ def test_pairs_count_each_author_once_and_are_stored(any_forum):
     with forum.store.read() as connection:
         stored = statistics_about(connection, find_dataset(connection, None), (), 100)
     assert set(table) <= set(stored)
+
+
+def test_a_class_is_compared_with_the_drugs_outside_it_and_counts_an_author_once(any_forum):
+    forum = any_forum
+    for drug in ("semaglutide", "liraglutide"):
+        forum.write(f"I get nausea from {drug}", 3, on=0)
+        forum.write(f"I get nausea from {drug}", 1, on=0, author="tried both")
+    forum.write("I get headache from liraglutide", 3, on=0)
+    forum.write("I get nausea from sertraline", 2, on=0)
+    forum.write("I get headache from sertraline", 8, on=0)
+    forum.ingest(forum.posts)
+
+    table = {p.name: p for p in pair_table(forum.store, None, forum.settings, grouped=True)}
+
+    pair = table["GLP-1 agonists → nausea"]
+    assert (pair.n, pair.n_drug, pair.n_effect, pair.n_total, pair.prr) == (7, 10, 9, 20, 3.5)
+    assert table[NAUSEA_PAIR].n_total == 21
+
+
+def test_disproportionality_takes_a_class(run):
+    [row] = lines(run("disproportionality", "--drug", "GLP-1", "--format", "jsonl"))
+    assert (row["name"], row["n"]) == ("GLP-1 agonists → nausea", 40)
+    assert row in lines(run("disproportionality", "--classes", "--format", "jsonl"))
+
+
+def test_what_a_dump_was_collected_by_is_shown_and_corrected(run):
+    guessed = "these names: metformin, semaglutide, sertraline."
+    assert guessed in run("collected-by").stdout
+    assert "not taken to have been collected" in run("collected-by", "--none").stdout
+    assert "these names: sertraline." in run("collected-by", "Zoloft").stdout
+    assert "`sidewatch collected-by`" in run("signals").stderr
+    assert guessed in run("collected-by", "--guess").stdout

@@ -1,6 +1,7 @@
 """One detector on two clocks, and what is stored of its work."""
 
 import random
+from itertools import pairwise
 
 import pytest
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging import backtest as backtests
 from sidewatch.pipeline.judging.backtest import backtest, read_findings
 from sidewatch.records import Deletion
+from sidewatch.signals.run import DetectorRun
 from sidewatch.storage.signals.triage import read_trail
 from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day, names, raised
 
@@ -187,3 +189,23 @@ def test_a_triaged_signal_outlives_its_posts_as_withdrawn(any_forum):
     assert (kept.id, kept.triage, kept.withdrawn) == (signal.id, "dismissed", True)
     with any_forum.store.read() as connection:
         assert [decision.why for decision in read_trail(connection, signal.id)] == ["labelled"]
+
+
+def test_a_day_added_to_a_dump_is_all_that_is_judged_and_the_result_is_the_same(
+    any_forum, monkeypatch
+):
+    forum = any_forum
+    plant(forum)
+    forum.write(NAUSEA, 40, on=9, hours=3, thread="one")
+    posts, asked, judge = forum.posts, [], DetectorRun.judge
+    monkeypatch.setattr(
+        DetectorRun, "judge", lambda run, *on: asked.append(on[0]) or judge(run, *on)
+    )
+    for first, last in pairwise([0, *range(15, 25)]):
+        forum.posts = [post for post in posts if day(first) <= post.created_at < day(last)]
+        asked.clear()
+        piecemeal = forum.replay()
+        assert len(asked) <= last - first + 1
+
+    assert piecemeal == backtest(forum.store, None, forum.settings)
+    assert len(piecemeal.conversations) == 1

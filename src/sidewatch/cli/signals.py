@@ -306,7 +306,10 @@ def _print_signals(
         return asdict(signal) | derived | (cells if output_format == "csv" else lists)
 
     # The newer columns come last, so that a program that counts columns is not thrown.
-    newer = ("country", "conversations", "known", "window", "priority", "phrases", "countries")
+    newer = (
+        *("country", "conversations", "not_english", "breadth", "known"),
+        *("window", "priority", "phrases", "countries"),
+    )
     columns = [field for field in Signal.__struct_fields__ if field not in ("history", *newer)]
     print_rows(map(row, found), output_format, [*columns, "reason", *newer])
 

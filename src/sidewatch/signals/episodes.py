@@ -147,6 +147,7 @@ class Episodes:
             raised_at=now,
             detector=self._rule.detector,
             serious=0,
+            breadth=self._history.breadth(subject),
             **asdict(subject) | {"country": subject.country or None},
             **_figures(rise),
         )
@@ -224,10 +225,13 @@ class Episodes:
     def _posts(self, check: Check) -> Posts:
         return self._history.posts(check.series, check.start, check.end)
 
-    def _precedence(self, alarm: Check) -> tuple[bool, bool, bool, str, str, int]:
+    def _precedence(self, alarm: Check) -> tuple[bool, bool, int, str, str, int]:
         """The most specific series begins an event. Series ids vary with the order of arrival."""
-        subject = self._history.subject(alarm.series)
-        order = not subject.drug, alarm.series in self._history.search_terms, subject.is_grouped
+        subject, is_term = (
+            self._history.subject(alarm.series),
+            alarm.series in self._history.search_terms,
+        )
+        order = not subject.drug, is_term, self._history.breadth(subject)
         return *order, subject.concept, subject.country, abs(alarm.end - alarm.start - 24)
 
 
@@ -254,4 +258,5 @@ def _figures(rise: Rise) -> dict[str, Any]:
         "authors": figures.authors,
         "reports": figures.reports,
         "conversations": figures.conversations,
+        "not_english": rise.posts.not_english,
     }

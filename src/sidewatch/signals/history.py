@@ -86,4 +86,7 @@ class History(Protocol):
 
     def serious_authors(self, series: int, start: int, end: int) -> int: ...
 
+    def breadth(self, subject: Subject) -> int:
+        """How many single concepts or pairs it stands for."""
+
     def subject(self, series: int) -> Subject: ...

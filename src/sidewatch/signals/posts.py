@@ -17,6 +17,7 @@ class CountedPost(NamedTuple):
     reaction: bool
     conversation: int
     hour: int
+    english: bool = True
 
 
 class Posts:
@@ -34,6 +35,10 @@ class Posts:
     def figures(self) -> Figures:
         counted = count_figures([row[1:7] for row in self.rows])
         return Figures(*(figure * self.scale for figure in counted))
+
+    @property
+    def not_english(self) -> int:
+        return sum(not row.english for row in self.rows) * self.scale
 
     def shared_with(self, other: "Posts") -> int:
         # The smaller sample of authors is part of the larger.

@@ -179,11 +179,11 @@ class CaseDesk:
         until: datetime | None = None,
     ) -> Periodic:
         """The figures of a periodic report on a drug or a class."""
-        from sidewatch.pipeline.judging.backtest import list_signals
+        from sidewatch.pipeline.judging.backtest import read_findings
 
         subject = self.names.find(name, "drug")
         drugs = {subject.concept, *(member.id for member in self.names.members(subject.concept))}
-        judged = list_signals(self._store, dataset, self._settings, since, until)
+        judged = read_findings(self._store, dataset, self._settings, since, until)
         up_to_the_end = CaseFilter(drug=subject.concept, until=until)
         with self._finding(dataset, up_to_the_end) as (connection, found, criteria):
             criteria = replace(criteria, counted_only=True)

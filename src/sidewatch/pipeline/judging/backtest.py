@@ -67,9 +67,6 @@ def read_findings(
         )
 
 
-list_signals = read_findings
-
-
 def backtest(
     store: Store,
     name: str | None,

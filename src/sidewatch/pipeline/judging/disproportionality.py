@@ -46,8 +46,7 @@ def pair_table(
 
     `grouped` adds the pairs of classes and of groups, which repeat their members' reports.
     """
-    known = read_known_effects(settings) if isinstance(settings, Settings) else settings
-    settings = settings if isinstance(settings, Settings) else Settings.load()
+    known = read_known_effects(settings)
     regroup_for_reading(store, name, settings)
     with store.read() as connection:
         dataset = find_dataset(connection, name)

@@ -60,6 +60,7 @@ class StoredHistory:
         read: ReadDays,
     ) -> None:
         self._connection, self._dataset, self._read = connection, dataset, read.days
+        self._settings = settings
         self._volume = {
             day_number(day.bucket): day for day in read_volume(connection, dataset, "day", since)
         }
@@ -72,7 +73,9 @@ class StoredHistory:
 
         collected = set(search_terms)
         for term in search_terms:
-            collected |= {grouping.id for grouping in groupings_of(settings).containing(term)}
+            for its_class in groupings_of(settings).containing(term):
+                # A class's name is a concept too, for the posts that only say "my antidepressant".
+                collected |= {its_class.id, its_class.id.replace("class:", "drug:")}
         rows = series_of_terms(connection, dataset, collected)
         terms = {concept: series for series, concept, _ in rows if concept in collected}
         self.search_terms = frozenset(terms.values())
@@ -136,6 +139,14 @@ class StoredHistory:
         rows = chain.from_iterable(self._mentions(series, day, scale) for day in days)
         return Posts([row for row in rows if start <= row.hour < end], scale)
 
+    def breadth(self, subject: Subject) -> int:
+        if not subject.is_grouped:
+            return 1
+        groupings = groupings_of(self._settings).by_id
+        sides = (subject.drug, subject.effect) if subject.drug else (subject.concept,)
+        sizes = (len(groupings[side].members) for side in sides if side in groupings)
+        return max(math.prod(sizes), 2)  # A query may lack the table that defined a user's own.
+
     def serious_authors(self, series: int, start: int, end: int) -> int:
         rows = chain.from_iterable(self._serious(series, day) for day in _days_of(start, end))
         return Posts([row for row in rows if start <= row.hour < end]).figures.serious
@@ -172,7 +183,7 @@ class StoredHistory:
 
 
 def _counted(row: Any) -> CountedPost:
-    return CountedPost._make((*row[:7], hour_number(row.hour)))
+    return CountedPost._make((*row[:7], hour_number(row.hour), (row.language or "en")[:2] == "en"))
 
 
 def _days_of(start: int, end: int) -> range:

@@ -57,6 +57,8 @@ signals = Table(
     Column("withdrawn", Boolean, nullable=False),
     Column("known", Boolean),
     Column("conversations", Integer, nullable=False, server_default="0"),
+    Column("not_english", Integer, nullable=False, server_default="0"),
+    Column("breadth", Integer, nullable=False, server_default="1"),
     # Copies of the signal's own properties, so that SQL ranks as Python does.
     Column("priority", Integer, nullable=False, server_default="0"),
     Column("prominence", Double, nullable=False, server_default="0"),

@@ -46,7 +46,8 @@ _VOLUME = _on_a_day(
 _MENTIONS = _on_a_day(
     select(posts.c.key, posts.c.author, func.coalesce(posts.c.wording, posts.c.key))
     .add_columns(*mention_rows.c["report", "serious", "reaction"])
-    .add_columns(func.coalesce(posts.c.thread, posts.c.key), mention_rows.c.hour, posts.c.epoch_id)
+    .add_columns(func.coalesce(posts.c.thread, posts.c.key), mention_rows.c.hour)
+    .add_columns(*posts.c["language", "epoch_id"])
     .join_from(mention_rows, posts, posts.c.key == mention_rows.c.post_key),
     *mention_rows.c["series_id", "hour"],
 )
@@ -74,7 +75,7 @@ def volume_by_hour(connection: Connection, dataset: Dataset, day: datetime) -> S
 def mentions_of_day(
     connection: Connection, series_id: int, day: datetime, one_in: int
 ) -> Sequence[Any]:
-    """The fields of a `CountedPost` and the epoch id, for the posts of one author in `one_in`."""
+    """What makes a `CountedPost`, and the epoch id, for the posts of one author in `one_in`."""
     return _read(connection, _SAMPLED, series_id, day, one_in=one_in)
 
 

@@ -36,6 +36,8 @@ def upgrade() -> None:
 def _explain_and_rank_signals() -> None:
     op.add_column("signals", Column("known", Boolean))
     op.add_column("signals", Column("conversations", Integer, nullable=False, server_default="0"))
+    op.add_column("signals", Column("not_english", Integer, nullable=False, server_default="0"))
+    op.add_column("signals", Column("breadth", Integer, nullable=False, server_default="1"))
     op.add_column("signals", Column("priority", Integer, nullable=False, server_default="0"))
     op.add_column("signals", Column("prominence", Double, nullable=False, server_default="0"))
     # Format 0001 kept no threads, so each of its authors had a conversation of their own.

@@ -1,0 +1,45 @@
+"""Deciding on events, among colleagues."""
+
+import pytest
+
+from sidewatch.desk.triage import AlreadyDecidedError, triage
+from sidewatch.pipeline.judging.backtest import read_findings
+from tests.signals.forum import NAUSEA, day
+
+
+@pytest.fixture
+def event(any_forum):
+    any_forum.chat(range(10))
+    any_forum.write(NAUSEA, 25, on=9)
+    return [signal.id for signal in any_forum.replay().signals]
+
+
+def statuses(forum):
+    return {s.id: s.triage for s in read_findings(forum.store, None, forum.settings).signals}
+
+
+def decide(forum, signal_id, status, who, **how):
+    return triage(forum.store, signal_id, status, who=who, why="read it", now=day(11), **how)
+
+
+def test_a_decision_is_on_the_whole_event_and_a_repeat_writes_once(any_forum, event):
+    seen = dict.fromkeys(event, "new")
+    decide(any_forum, event[0], "dismissed", "ana", seen=seen)
+    trail = decide(any_forum, event[0], "dismissed", "ana", seen=seen)
+    assert len(trail) == 1
+    assert statuses(any_forum) == dict.fromkeys(event, "dismissed")
+
+
+def test_a_colleagues_decision_is_never_overwritten_unseen(any_forum, event):
+    decide(any_forum, event[-1], "validated", "ben", whole_event=False)
+    before = statuses(any_forum)
+
+    with pytest.raises(AlreadyDecidedError, match=r"ben marked .* as validated"):
+        decide(any_forum, event[0], "dismissed", "ana", seen=dict.fromkeys(event, "new"))
+    assert statuses(any_forum) == before
+
+    decide(any_forum, event[0], "dismissed", "ana")
+    assert statuses(any_forum) == dict.fromkeys(event, "dismissed") | {event[-1]: "validated"}
+
+    decide(any_forum, event[0], "dismissed", "ana", seen=statuses(any_forum))
+    assert statuses(any_forum) == dict.fromkeys(event, "dismissed")
