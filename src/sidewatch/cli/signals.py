@@ -377,7 +377,7 @@ def _event_name(lead: "Signal", others: Sequence["Signal"]) -> str:
     more = [
         f"{s.name} in {country_name(s.country)}" if s.country else s.name
         for s in others
-        if (s.concept, s.country) not in told
+        if (s.concept, s.country) not in told and (s.breadth == 1 or s.concept == lead.concept)
     ]
     if len(more) > _NAMES_SHOWN:
         more[_NAMES_SHOWN - 1 :] = [f"{len(more) - _NAMES_SHOWN + 1} more"]
