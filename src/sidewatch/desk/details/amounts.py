@@ -21,7 +21,7 @@ _NUMBER_WORDS = [
 ]
 _NUMBERS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS, 1)}
 _NUMBERS |= {"fifteen": "15", "twenty": "20", "thirty": "30", "a": "1", "an": "1"}
-_TIME_UNITS = {"mi": "minute", "h": "hour", "d": "day", "n": "day", "w": "week"}
+_TIME_UNITS = {"s": "second", "mi": "minute", "h": "hour", "d": "day", "n": "day", "w": "week"}
 _TIME_UNITS |= {"mo": "month", "y": "year"}
 
 _ONE = rf"(?:\d{{1,3}}(?:\.\d)?|{'|'.join(_NUMBERS)})"
@@ -31,7 +31,7 @@ DURATION = (
     rf"(?<![\w./:-])(?P<count>half an?|{_VAGUE}|{_ONE}(?: ?(?:-|to|or) ?{_ONE})?"
     r"|(?=\w+s\b)|(?<=first ))"
     r"(?:ish)?(?P<half> 1/2| and a half)?[ -]?"
-    r"(?P<unit>min(?:ute)?s?|hours?|hrs?|days?|nights?|weeks?|wks?|months?|years?|yrs?)\b"
+    r"(?P<unit>seconds?|min(?:ute)?s?|hours?|hrs?|days?|nights?|weeks?|wks?|months?|years?|yrs?)\b"
     r"(?P<and_a_half> and a half)?"
 )
 """Such as "3 days", "two or three wks", "a few hours" or just "minutes"."""

@@ -1,6 +1,7 @@
 """The dose of one drug, in a post that may name several."""
 
 import re
+from collections import defaultdict
 
 from sidewatch.desk.details.passage import DRUG, OTHER_DRUG, Passage, is_stated
 
@@ -14,13 +15,17 @@ _DOSE = re.compile(
 )
 _A_DRUG = f"(?P<drug>[{DRUG}{OTHER_DRUG}])"
 _FORM = r"(?:xl|xr|sr|er|ir|hcl|daily|a day|per day|dose|dosage|tablets?|pills?|capsules?|generic)"
-_NAME_AFTER = re.compile(rf"\.?(?: {_FORM})*(?: of| on)?(?: the| my)? \(?{_A_DRUG}")
+_NAME_AFTER = re.compile(rf"\.?(?: {_FORM})*(?: of(?: \w+)??| on)?(?: the| my)? \(?{_A_DRUG}")
 _NAME_JUST_BEFORE = re.compile(rf"{_A_DRUG}(?: {_FORM})?(?: at| @|:| -)? ?\(?$")
 _LAST_NAME = re.compile(rf"{_A_DRUG}[^{DRUG}{OTHER_DRUG}]*$")
 _OF_SOMETHING_ELSE = re.compile(
-    r" of (?!it\b|this|these|that)| (?:protein|carbs?|sugar|fib[er]+|fat)\b"
+    r" of (?!\d|it\b|this|these|that)| (?:protein|carbs?|sugar|fib[er]+|fat)\b"
 )
-_ANOTHER_DRUG_SOON = re.compile(rf" (?:(?!and|with|to|for)[\w-]+ ){{1,2}}{OTHER_DRUG}")
+_NO_NAME_AFTER = re.compile(
+    rf"\s*(?:$|[^\w\s]|\d)| (?:{_FORM}|an?|and|or|but|so|then|to|for|of|in|on|at|from|after|before"
+    r"|since|until|when|which|that|this|i|it|is|was|has|had|now|again|last|about|as|by|because|once"
+    r"|twice|each|every|per|x ?\d*|\w+ly|\w+day|tonight|caps|tabs|prescription|extended|with (?:no|food))\b"
+)
 _NO_DOSE_AFTER = re.compile(r"\b(?:by|every|another|extra|contains?|looking for|recommended\b.*) $")
 _MOST_DOSES = 4
 
@@ -29,17 +34,18 @@ def dose_in(passage: Passage) -> str | None:
     """Such as "50 mg". Where the post tells of a changing dose, each one: "25 mg, 50 mg"."""
     if not passage.has_drug:
         return None
-    doses: list[str] = []
+    by_owner: defaultdict[str | None, list[str]] = defaultdict(list)
     for found in _DOSE.finditer(passage.text):
         before, after = passage.around(found)
-        is_some = found["number"].strip("0.,")
-        if is_some and _owner(passage, before, after) == DRUG and _was_taken(before):
-            doses += _in_words(found)
-    doses = list(dict.fromkeys(doses))
-    return ", ".join(doses) if 0 < len(doses) <= _MOST_DOSES else None
+        if found["number"].strip("0.,") and _was_taken(before):
+            by_owner[_owner(passage, found, before, after)] += _in_words(found)
+    doses = list(dict.fromkeys(by_owner[DRUG]))
+    # A dose that cannot be placed may be this drug's too, and the very one that did the harm.
+    is_whole = {*doses} >= {*by_owner[None]}
+    return ", ".join(doses) if is_whole and 0 < len(doses) <= _MOST_DOSES else None
 
 
-def _owner(passage: Passage, before: str, after: str) -> str | None:
+def _owner(passage: Passage, dose: re.Match[str], before: str, after: str) -> str | None:
     """The mark of the drug whose dose lies between these words, if that can be told."""
     following, preceding = _NAME_AFTER.match(after), _NAME_JUST_BEFORE.search(before)
     if following and (" of " in following[0] or not preceding):
@@ -47,13 +53,17 @@ def _owner(passage: Passage, before: str, after: str) -> str | None:
     if preceding:
         return preceding["drug"]
     if _OF_SOMETHING_ELSE.match(after):
-        return None
-    if OTHER_DRUG not in passage.text:
+        return OTHER_DRUG
+    if not _NO_NAME_AFTER.match(after):
+        return None  # It may be followed by a name that the model missed.
+    if not passage.has_other_drug:
         return DRUG
-    if _ANOTHER_DRUG_SOON.match(after):
-        return None
     earlier = _LAST_NAME.search(before)
-    return earlier["drug"] if earlier else None
+    if earlier:
+        return earlier["drug"]
+    number = passage.sentence_number(dose.start())
+    named = {DRUG, OTHER_DRUG} & {*passage.sentence(number - 1), *after}
+    return named.pop() if len(named) == 1 else None
 
 
 def _was_taken(before: str) -> bool:

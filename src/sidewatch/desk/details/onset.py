@@ -21,7 +21,7 @@ _ABOUT = (
     r"(?:(?:about|around|approx\w*\.?|roughly|only|just|like|almost|the first|less than) |~ ?)*"
 )
 _TAKING = (
-    rf"(?:{DRUG}|taking|took|start|began|begin|receiv|getting|got|using|use\b|being on|going on"
+    rf"(?:{DRUG}|tak[ei]|took|start|began|begin|receiv|getting|got|using|use\b|being on|going on"
     r"|inject|shot|jab|vacc|vax|dose|dosage|pill|administ|insert|treatment|upping|increas)"
 )
 _OF_THE_DRUG = re.compile(rf" (?:[\w']+ ){{0,3}}?{_TAKING}| (?:of|on) (?:it|this|them)\b")
@@ -30,24 +30,26 @@ _UNNAMED_START = re.compile(r"[,.]|\W*$| (?:and|i(?! (?:took|got|received|starte
 _OF_STOPPING = re.compile(rf" (?:[\w']+ ){{0,2}}?(?:{STOPPING}|off\b|without|(?:my |the )?last)")
 _TIMED = (
     re.compile(rf"\b(?P<lead>with ?in|after) {_ABOUT}{DURATION}"),
-    re.compile(rf"(?<!after )\b(?P<lead>(?:the|my) first) (?={SEVERAL}){DURATION}"),
+    re.compile(rf"(?<!after )(?P<lead>^first|\b(?:the|my) first) (?={SEVERAL}){DURATION}"),
     re.compile(
         rf"\b(?P<lead>after) (?:taking|using|being on) "
         rf"(?:(?!{OTHER_DRUG})\w+ ){{1,4}}for {_ABOUT}{DURATION}"
     ),
     re.compile(
-        rf"{DURATION}(?: or so)? (?P<lead>after(?:wards?)?|later|post|into|in(?=,| i\b| and))\b"
+        rf"{DURATION}(?: or so)? (?P<lead>after(?:wards?)?|following|later|post|into|in(?=,| i\b| and))\b"
     ),
 )
 _LENGTH_OR_LIMIT = re.compile(rf"\b(?:for|with ?in) {_ABOUT}$")
 _NAMED_TIMES = {
-    "immediately": r"immediately(?! before)|instantly|right away|straight away"
+    "immediately": r"immediate(?:ly)?(?! before| release| relief| stop| quit)|instantly|right away|straight away"
     r"|right after|as soon as i took",
     "same day": r"(?<!in the )same (?:day|night|evening)|that (?:night|evening|afternoon)"
-    r"|(?:the|my) (?:very )?first (?:day|night)|the (?:night|evening|day) (?:of|i got|i received)",
+    r"|(?:the|my) (?:very )?first (?:day|night)|the (?:night|evening|day) (?:of|i got|i received)"
+    r"|the (?:night|evening) after",
     "1 day": r"(?:next|following) (?:day|morning)|the (?:day|morning) after",
 }
 _NAMED = re.compile("|".join(rf"\b({words})\b" for words in _NAMED_TIMES.values()))
+_NUMBERED = re.compile(r"(?<!m )(?<!currently )(?<!now )\bon (?P<unit>day|week) (?P<number>\d{1,2})\b(?! ?[-/&:]| and)")
 _BEGAN = re.compile(
     r"\W*(?:(?:this|it|they|these|that|all|the|my|symptoms?|side effects?|reactions?) )*"
     r"(?:started|began|occurred|happened|came on|appeared|set in|was|were|onset)\b"
@@ -55,15 +57,18 @@ _BEGAN = re.compile(
 _AGAIN = re.compile(r"\b(?:still|continu\w+|again|came back|returned|remain\w*|worse\w*)\b")
 _ANY_CONDITION = re.compile(f"[{EFFECT}{OTHER_CONDITION}]")
 _NEW_CLAUSE = re.compile(r"\b(?:but|then|until|however|though|now)\b|;")
+_BENEFIT = re.compile(r"\b(?:reduc|help|relie|mend|cure|improv|less\b|no more|no longer)")
 _FARTHEST = 160
 
 
 def onset_in(passage: Passage, *, on_stopping: bool) -> str | None:
-    """Such as "3 days", "within 2 hours", "a few weeks", "same day" or "immediately"."""
+    """Such as "3 days", "within 2 hours", "a few weeks", "day 3", "same day" or "immediately"."""
     if not passage.has_drug:
         return None
     # The effect may first be named in a title, and only then be timed.
-    onsets = (_onset_near(passage, n, on_stopping) for n in islice(passage.effect_sentences(), 2))
+    named_in = list(islice(passage.effect_sentences(), 2))
+    in_a_title = named_in[:1] == [0] and passage.sentence(0).endswith("\n")
+    onsets = (_onset_near(passage, n, on_stopping) for n in named_in[: 1 + in_a_title])
     return first_true(onsets)
 
 
@@ -97,6 +102,8 @@ def _times_in(sentence: str) -> Iterator[tuple[re.Match[str], str]]:
             if not _LENGTH_OR_LIMIT.search(before) or found["lead"].endswith("first"):
                 is_a_limit = found["lead"].startswith("with") or found["lead"].endswith("first")
                 yield found, "within " * is_a_limit + duration_in_words(found)
+    for found in _NUMBERED.finditer(sentence):
+        yield found, f"{found['unit']} {found['number']}"
     for found in _NAMED.finditer(sentence):
         yield found, list(_NAMED_TIMES)[(found.lastindex or 1) - 1]
 
@@ -106,6 +113,8 @@ def _times_the_effect(sentence: str, found: re.Match[str]) -> bool:
     effect = sentence.index(EFFECT)
     start, end = sorted((found.start(), effect))
     between = sentence[start:end]
+    if found.start() < effect and _BENEFIT.search(between):
+        return False
     clause = _NEW_CLAUSE.split(sentence[: found.start()])[-1]
     if effect < found.start():
         # In "nausea, and the next day a rash", the time is the rash's.
@@ -137,7 +146,7 @@ def _counts_from_the_drug(
         return on_stopping and bool(from_stopping or after_stopping)
     if OTHER_DRUG in after[:30].partition(DRUG)[0] or OTHER_DRUG in before.rpartition(DRUG)[2]:
         return False
-    names_its_start = found[0].endswith((" after", "post", "into", " of")) or _FROM.match(after)
+    names_its_start = found[0].endswith((" after", "following", "post", "into", " of")) or _FROM.match(after)
     if names_its_start and not _UNNAMED_START.match(after):
         return bool(_OF_THE_DRUG.match(after))
     follows_another = EFFECT not in before and OTHER_CONDITION in before

@@ -4,6 +4,7 @@ import re
 import string
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 
 from sidewatch.records import Analysis, Entity
 from sidewatch.storage.cases.findings import Finding
@@ -19,10 +20,13 @@ _PLAIN = str.maketrans(
 _SENTENCE_END = re.compile(
     r"(?:[!?…\n]|(?<!prox)(?<!\bdr)(?<!\bhr)(?<![ap]\.m)\.(?!\d|m\b))[.!?…\s]*"
 )
+_LONGEST_SENTENCE = 600
+"""Longer ones are cut, so that a post with no punctuation cannot make the patterns slow."""
+_A_PAIN = re.compile("pain|hurt|ache|aching|sore|cramp", re.IGNORECASE)
 _NAME = re.compile(r"\D+")
 _NOT_A_FACT = re.compile(
     r"\b(?:if|hop(?:e|es|ed|ing|efully)|wish|should|supposed|might|will|would|gonna|going to|unless"
-    r"|whether|usually|typically|apparently|heard|read that|told|says?|said|wants?|wanted|wonder\w*"
+    r"|whether|(?<!i )usually|typically|apparently|heard|read that|told|says?|said|wants?|wanted|wonder\w*"
     r"|anyone|anybody|people|some folks|you|your|plan(?:ning)?|considering|thinking (?:of|about)"
     r"|wait(?:ing)? for|afraid|scared|worried|expect\w*|can(?!'| ?not)|may|does (?:it|this|that))\b"
     r"|'ll\b"
@@ -39,7 +43,6 @@ class Passage:
         drug = None if finding.drug_entity is None else entities[finding.drug_entity]
         effect = None if finding.effect_entity is None else entities[finding.effect_entity]
         self.has_drug = drug is not None
-        self.effect = effect if effect and effect.end > effect.start else None
         letters = list(self.plain)
         for entity in entities:
             end = entity.end
@@ -51,12 +54,18 @@ class Passage:
                 else:
                     continue
             elif entity.type in ("symptom", "disease"):
-                mark = EFFECT if _same(entity, effect) else OTHER_CONDITION
+                # Whatever hurt is afterwards just "the pain".
+                is_the_pain = entity.text.lower() == "pain" and effect and _A_PAIN.search(effect.text)
+                mark = EFFECT if is_the_pain or _same(entity, effect) else OTHER_CONDITION
             else:
                 continue
             letters[entity.start : end] = mark * (end - entity.start)
         self.text = "".join(letters)
-        self._starts = [0, *(end.end() for end in _SENTENCE_END.finditer(self.text))]
+        self.has_other_drug = OTHER_DRUG in self.text
+        ends = [*(end.end() for end in _SENTENCE_END.finditer(self.text)), len(self.text)]
+        self._starts = [
+            at for start, end in pairwise([0, *ends]) for at in range(start, end, _LONGEST_SENTENCE)
+        ]
 
     def sentence_number(self, position: int) -> int:
         return bisect_right(self._starts, position) - 1
@@ -67,6 +76,10 @@ class Passage:
             return ""
         end = self._starts[number + 1] if number + 1 < len(self._starts) else None
         return self.text[self._starts[number] : end]
+
+    @property
+    def sentence_count(self) -> int:
+        return len(self._starts)
 
     def effect_sentences(self) -> Iterator[int]:
         """The numbers of those that name the effect, in order."""

@@ -19,6 +19,7 @@ from sqlalchemy import (
     literal,
     or_,
     select,
+    true,
 )
 
 from sidewatch.storage.cases.tables import REVIEWED, Status, findings
@@ -153,6 +154,8 @@ def conditions(
         yield or_(false(), *(column.in_(ids) for column, ids in wanted.items() if ids))
     if criteria.serious is not None:
         yield _f.serious.is_not(None) if criteria.serious else _f.serious.is_(None)
+    if criteria.serious or criteria.criterion:
+        yield _f.case_is_serious == true()  # It follows, but the index begins with it.
     if criteria.criterion:
         yield _f.serious == criteria.criterion
     if criteria.known is not None:

@@ -22,7 +22,7 @@ from sidewatch.storage.db.types import Key, Time
 Status = Literal["new", "confirmed", "rejected"]
 
 _QUEUE_ORDER = "case_is_serious", "created_at", "post_key"
-_FILTERS = "status", "drug", "effect", "situation", "serious", "score", "country"
+_FILTERS = "drug", "effect", "situation", "serious", "score", "country"
 REVIEWED = text("status <> 'new'")
 _COPIED = text("wording IS NOT NULL")
 
@@ -49,10 +49,10 @@ findings = Table(
     Column("serious", Text),
     Column("on_stopping", Boolean, nullable=False),
     Column("score", Double),
-    Index("ix_findings_queue", "dataset_id", *_QUEUE_ORDER, *_FILTERS),
+    Index("ix_findings_queue", "dataset_id", *_QUEUE_ORDER, "status", *_FILTERS),
     Index(
         "ix_findings_reviewed",
-        *("dataset_id", "status", *_QUEUE_ORDER),
+        *("dataset_id", "status", *_QUEUE_ORDER, *_FILTERS),
         sqlite_where=REVIEWED,
         postgresql_where=REVIEWED,
     ),

@@ -30,7 +30,7 @@ from sidewatch.storage.db.types import NAMING, Key, Time
 from sidewatch.storage.posts.packing import unpack
 
 _QUEUE_ORDER = "case_is_serious", "created_at", "post_key"
-_FILTERS = "status", "drug", "effect", "situation", "serious", "score", "country"
+_FILTERS = "drug", "effect", "situation", "serious", "score", "country"
 _REVIEWED, _COPIED = text("status <> 'new'"), text("wording IS NOT NULL")
 _POSTS_AT_ONCE = 5_000
 
@@ -57,10 +57,10 @@ findings = Table(
     Column("serious", Text),
     Column("on_stopping", Boolean, nullable=False),
     Column("score", Double),
-    Index("ix_findings_queue", "dataset_id", *_QUEUE_ORDER, *_FILTERS),
+    Index("ix_findings_queue", "dataset_id", *_QUEUE_ORDER, "status", *_FILTERS),
     Index(
         "ix_findings_reviewed",
-        *("dataset_id", "status", *_QUEUE_ORDER),
+        *("dataset_id", "status", *_QUEUE_ORDER, *_FILTERS),
         sqlite_where=_REVIEWED,
         postgresql_where=_REVIEWED,
     ),
