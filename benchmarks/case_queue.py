@@ -57,14 +57,18 @@ def made_up(cases):
         entities = [Entity(0, len(words), words, "drug", drug.id, drug.name)]
         for effect in random.choices(EFFECTS, cum_weights=by_effect, k=1 + (number % 2)):
             start, words = len(words + STORY), words + STORY + effect.name
-            entities.append(Entity(start, len(words), effect.name, "symptom", effect.id, effect.name))
+            entities.append(
+                Entity(start, len(words), effect.name, "symptom", effect.id, effect.name)
+            )
         why = "hospital" if random.random() < 0.03 else None
         relations = [Relation("adverse_effect", 0, i, 1, why) for i in range(1, len(entities))]
         key, posted = random.getrandbits(63), NOW - timedelta(seconds=30 * (cases - number))
         context = Context(country=random.choices(["US", "GB", "NZ", None], [10, 3, 0.01, 87])[0])
         yield (
             Candidate(key, random.getrandbits(20), key, b"", posted, words, None, context),
-            Analysis(words, True, random.random(), "personal", bool(why), (*entities,), (*relations,)),
+            Analysis(
+                words, True, random.random(), "personal", bool(why), (*entities,), (*relations,)
+            ),
         )
 
 

@@ -1,4 +1,4 @@
-"""Each sentence names its drug and its effect in brackets. Braces mark another drug or condition."""
+"""A post has its drug and its effect in brackets. Braces mark another drug or condition."""
 
 import re
 
@@ -16,7 +16,9 @@ def details(marked, **finding):
     text, entities, indexes = re.sub(r"[\[\]{}]", "", marked), [], {}
     for index, found in enumerate(re.finditer(r"[\[{](.*?)[\]}]", marked)):
         start, is_drug = found.start() - 2 * index, found[1] in DRUGS
-        entities.append(Entity(start, start + len(found[1]), found[1], "drug" if is_drug else "symptom"))
+        entities.append(
+            Entity(start, start + len(found[1]), found[1], "drug" if is_drug else "symptom")
+        )
         if found[0][0] == "[":
             indexes["drug_entity" if is_drug else "effect_entity"] = index
     return details_of(Analysis(text, entities=tuple(entities)), Finding(**indexes, **finding))

@@ -29,7 +29,7 @@ class Results(list[Record]):
         return _library("pandas").DataFrame(self.to_dicts() or dict.fromkeys(self._columns, ()))
 
     def to_polars(self) -> Any:
-        rows = self.to_dicts() or {column: [] for column in self._columns}
+        rows: Any = self.to_dicts() or {column: [] for column in self._columns}
         # Every row is looked at, since a column may well be empty in the first hundred.
         return _library("polars").DataFrame(rows, infer_schema_length=None)
 

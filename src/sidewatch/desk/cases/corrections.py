@@ -209,7 +209,9 @@ class _Entities:
             raise SidewatchError(f"Another row of this case has the words {name!r}.")
         meaning = (concept.type, concept.id, concept.name) if concept else (kind, None, None)
         text = self._text[start:end]
-        self.entities[old] = Entity(start, end, text, *meaning, from_context=entity.from_context)
+        self.entities[old] = replace(
+            Entity(start, end, text, *meaning), from_context=entity.from_context
+        )
         return old
 
     def _span_of(self, phrases: Iterable[str]) -> tuple[int, int] | None:

@@ -12,7 +12,7 @@ def label_of(case: Case) -> dict[str, Any] | None:
     analysis = case.analysis
     if analysis is None:
         return None
-    label = {"id": case.id, "text": analysis.text}
+    label: dict[str, Any] = {"id": case.id, "text": analysis.text}
     if case.status == "rejected":
         # A duplicate is rejected for being one, and may well report a true reaction.
         return None if case.duplicate_of else label | {"adr": False, "serious": False}

@@ -103,7 +103,7 @@ def tabulate(
     for _, of_one_case in groupby(findings, attrgetter("post_key")):
         serious_in: defaultdict[tuple[str, ...], bool] = defaultdict(bool)
         for finding in of_one_case:
-            keys = [("all",), *[("confirmed",)] * (finding.status == "confirmed")]
+            keys: list[tuple[str, ...]] = [("all",), (finding.status,)]
             if finding.situation:
                 keys.append(("situation", finding.situation))
             else:

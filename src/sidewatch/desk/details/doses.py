@@ -15,17 +15,21 @@ _DOSE = re.compile(
 )
 _A_DRUG = f"(?P<drug>[{DRUG}{OTHER_DRUG}])"
 _FORM = r"(?:xl|xr|sr|er|ir|hcl|daily|a day|per day|dose|dosage|tablets?|pills?|capsules?|generic)"
+# "50 mg XR of Zoloft", and then "Zoloft (50 mg"
 _NAME_AFTER = re.compile(rf"\.?(?: {_FORM})*(?: of(?: \w+)??| on)?(?: the| my)? \(?{_A_DRUG}")
 _NAME_JUST_BEFORE = re.compile(rf"{_A_DRUG}(?: {_FORM})?(?: at| @|:| -)? ?\(?$")
 _LAST_NAME = re.compile(rf"{_A_DRUG}[^{DRUG}{OTHER_DRUG}]*$")
 _OF_SOMETHING_ELSE = re.compile(
     r" of (?!\d|it\b|this|these|that)| (?:protein|carbs?|sugar|fib[er]+|fat)\b"
 )
+# Words that follow a dose and cannot be a drug's name
 _NO_NAME_AFTER = re.compile(
     rf"\s*(?:$|[^\w\s]|\d)| (?:{_FORM}|an?|and|or|but|so|then|to|for|of|in|on|at|from|after|before"
     r"|since|until|when|which|that|this|i|it|is|was|has|had|now|again|last|about|as|by|because|once"
-    r"|twice|each|every|per|x ?\d*|\w+ly|\w+day|tonight|caps|tabs|prescription|extended|with (?:no|food))\b"
+    r"|twice|each|every|per|x ?\d*|\w+ly|\w+day|tonight|caps|tabs|prescription|extended"
+    r"|with (?:no|food))\b"
 )
+# "Went up by 25 mg" is a step, and "contains 5 mg" a label.
 _NO_DOSE_AFTER = re.compile(r"\b(?:by|every|another|extra|contains?|looking for|recommended\b.*) $")
 _MOST_DOSES = 4
 

@@ -25,9 +25,11 @@ _TAKING = (
     r"|inject|shot|jab|vacc|vax|dose|dosage|pill|administ|insert|treatment|upping|increas)"
 )
 _OF_THE_DRUG = re.compile(rf" (?:[\w']+ ){{0,3}}?{_TAKING}| (?:of|on) (?:it|this|them)\b")
+_LEADS_TO_ITS_START = " after", "following", "post", "into", " of"
 _FROM = re.compile(r" (?:of|on|after)\b")
 _UNNAMED_START = re.compile(r"[,.]|\W*$| (?:and|i(?! (?:took|got|received|started|began)))\b")
 _OF_STOPPING = re.compile(rf" (?:[\w']+ ){{0,2}}?(?:{STOPPING}|off\b|without|(?:my |the )?last)")
+# "within 2 hours", "the first few days", "after taking it for a month", "3 weeks later"
 _TIMED = (
     re.compile(rf"\b(?P<lead>with ?in|after) {_ABOUT}{DURATION}"),
     re.compile(rf"(?<!after )(?P<lead>^first|\b(?:the|my) first) (?={SEVERAL}){DURATION}"),
@@ -36,20 +38,26 @@ _TIMED = (
         rf"(?:(?!{OTHER_DRUG})\w+ ){{1,4}}for {_ABOUT}{DURATION}"
     ),
     re.compile(
-        rf"{DURATION}(?: or so)? (?P<lead>after(?:wards?)?|following|later|post|into|in(?=,| i\b| and))\b"
+        rf"{DURATION}(?: or so)? "
+        r"(?P<lead>after(?:wards?)?|following|later|post|into|in(?=,| i\b| and))\b"
     ),
 )
+# "For 2 days after" is a length, and "within 2 days after" has been matched already.
 _LENGTH_OR_LIMIT = re.compile(rf"\b(?:for|with ?in) {_ABOUT}$")
 _NAMED_TIMES = {
-    "immediately": r"immediate(?:ly)?(?! before| release| relief| stop| quit)|instantly|right away|straight away"
-    r"|right after|as soon as i took",
+    "immediately": r"immediate(?:ly)?(?! before| release| relief| stop| quit)"
+    r"|instantly|right away|straight away|right after|as soon as i took",
     "same day": r"(?<!in the )same (?:day|night|evening)|that (?:night|evening|afternoon)"
     r"|(?:the|my) (?:very )?first (?:day|night)|the (?:night|evening|day) (?:of|i got|i received)"
     r"|the (?:night|evening) after",
     "1 day": r"(?:next|following) (?:day|morning)|the (?:day|morning) after",
 }
 _NAMED = re.compile("|".join(rf"\b({words})\b" for words in _NAMED_TIMES.values()))
-_NUMBERED = re.compile(r"(?<!m )(?<!currently )(?<!now )\bon (?P<unit>day|week) (?P<number>\d{1,2})\b(?! ?[-/&:]| and)")
+# "On day 3", but not "I'm on day 3"
+_NUMBERED = re.compile(
+    r"(?<!m )(?<!currently )(?<!now )\bon (?P<unit>day|week) (?P<number>\d{1,2})\b(?! ?[-/&:]| and)"
+)
+# "It started ...", in the sentence after the effect
 _BEGAN = re.compile(
     r"\W*(?:(?:this|it|they|these|that|all|the|my|symptoms?|side effects?|reactions?) )*"
     r"(?:started|began|occurred|happened|came on|appeared|set in|was|were|onset)\b"
@@ -146,7 +154,7 @@ def _counts_from_the_drug(
         return on_stopping and bool(from_stopping or after_stopping)
     if OTHER_DRUG in after[:30].partition(DRUG)[0] or OTHER_DRUG in before.rpartition(DRUG)[2]:
         return False
-    names_its_start = found[0].endswith((" after", "following", "post", "into", " of")) or _FROM.match(after)
+    names_its_start = found[0].endswith(_LEADS_TO_ITS_START) or _FROM.match(after)
     if names_its_start and not _UNNAMED_START.match(after):
         return bool(_OF_THE_DRUG.match(after))
     follows_another = EFFECT not in before and OTHER_CONDITION in before

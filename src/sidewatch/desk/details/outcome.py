@@ -40,7 +40,8 @@ _GONE = (
 _EASING = (
     r"(?:getting|gotten|got|is|are|was|much) (?:much |a lot |a bit |a little |slowly )?"
     r"better(?! with| than)"
-    rf"|(?:improv|eas|lessen)(?:ed|ing)\b{_NO_OBJECT}|eased up|subsiding|going away|wearing off|fading"
+    rf"|(?:improv|eas|lessen)(?:ed|ing)\b{_NO_OBJECT}"
+    r"|eased up|subsiding|going away|wearing off|fading"
     r"|(?:calmed|died|settled) down|diminish(?:ed|ing)|resolving|recovering"
 )
 ENDING = rf"(?:{_GONE}|{_EASING})\b"
@@ -49,8 +50,10 @@ _CUES = re.compile(
     rf"(?P<gone>(?:{_GONE})\b)|\b(?P<easing>{_EASING})\b"
     rf"|\b(?P<lasted>lasted (?:[\w~]+ ){{0,3}}?(?:{DURATION}|until|through))"
     r"|\b(?P<staying>(?:won'?t|will not|never|doesn'?t) (?:go away|stop\b(?! \w))"
-    r"|persists|persisting|ongoing|to this day|(?:until|till|through) (?:today|now)|continues? to (?:have|be))"
+    r"|persists|persisting|ongoing|to this day|(?:until|till|through) (?:today|now)"
+    r"|continues? to (?:have|be))"
 )
+# "I still get the tremors", "the rash remains"
 _STILL = re.compile(
     rf"(?<!was )(?<!were )\bstill "
     r"(?:(?!had|was|were|felt|got|made|gave|took|tak|on\b|lo[sv]|work|worth)[\w']+ ){0,4}"
@@ -59,8 +62,10 @@ _STILL = re.compile(
     r"|\bstill (?:have|having|experiencing) (?:the |these |some )?(?:symptoms|side effects)"
 )
 _LIST = rf"(?:[{EFFECT}{OTHER_CONDITION}, ]|and\b)"
+# "I had a headache for two days" is over, unlike "I have had".
 _HAD_IT_FOR = re.compile(
-    rf"(?<!have )(?<!'ve )(?<!has )(?<!ive )\b(?:had|was|felt|experienced) (?:\w+ ){{0,3}}?{_LIST}*?{EFFECT}"
+    rf"(?<!have )(?<!'ve )(?<!has )(?<!ive )\b(?:had|was|felt|experienced) "
+    rf"(?:\w+ ){{0,3}}?{_LIST}*?{EFFECT}"
     rf"{_LIST}*+for (?:about |around |the first |the next )?{DURATION}(?! now| before| so far)"
 )
 _WELL_AGAIN = re.compile(
@@ -74,8 +79,10 @@ _NEGATED = re.compile(r"(?:n't|[dso]nt|havent|\bnot|\bnever|\bno) (?:\w+ ){0,2}$
 _PARTLY = re.compile(
     r"\b(?:mostly|almost|nearly|somewhat|partly|slightly|most of)\b|\ba (?:bit|little)\b"
 )
+# What comes before a cue, if that is about the effect without naming it: "these symptoms have"
 _ABOUT_IT_ALL = re.compile(
-    r"\b(?:it|they|these|this|that|everything|things|issues|symptoms?|effects?|problems?|reactions?)\b"
+    r"\b(?:it|they|these|this|that|everything|things|issues|symptoms?|effects?"
+    r"|problems?|reactions?)\b"
     r"(?:'s| (?:ha[sdve]+|is|are|was|were|all|now|only|just|since|not|never|been|\w+ly|\w+n't))* ?$"
     r"|^\W*(?:all |only |\w+ly )?$"
 )
@@ -83,6 +90,7 @@ _CAME_BACK = re.compile(
     r"\b(?:came|come|comes|coming) (?:right )?back|\breturned\b(?! to)|\bagain\b"
 )
 _CONDITIONS = re.compile(f"[{EFFECT}{OTHER_CONDITION}]")
+# "The rash, fever and chills are gone", but not "I have a rash, and the fever is gone"
 _LIST_BEFORE_CUE = re.compile(
     rf"{EFFECT}(?:[{EFFECT}{OTHER_CONDITION}, /&]|and\b|the\b|my\b)*[^{OTHER_CONDITION}]*$"
 )
@@ -93,7 +101,7 @@ _ANOTHER_SUBJECT = re.compile(
 # Much gets "better" on a drug, so that needs its subject close by.
 _JUST_NAMED = re.compile(
     rf"(?:{EFFECT}|\bpain|\bthat|\bit|^\W*(?:all |the |my )?symptoms|^\W*things)(?:'s)? "
-    r"(?:(?:ha[sdve]+|is|are|was|were|not|been|now|very|\w+ly) )*$"
+    rf"(?:(?:from|on|{DRUG}+|ha[sdve]+|is|are|was|were|not|been|now|very|\w+ly) )*$"
 )
 _EXCEPT_THE_EFFECT = re.compile(
     rf",? (?:except|apart from|with the exception|other than).*{EFFECT}"
@@ -176,7 +184,11 @@ def _told_in(sentence: str) -> Iterator[tuple[int, Outcome]]:
 def _well_again(sentence: str) -> Iterator[tuple[int, Outcome]]:
     for found in _WELL_AGAIN.finditer(sentence):
         rest = sentence[found.end() :]
-        if is_stated(sentence[: found.start()]) and not _CONDITIONS.search(rest) and OTHER_DRUG not in sentence:
+        if (
+            is_stated(sentence[: found.start()])
+            and not _CONDITIONS.search(rest)
+            and OTHER_DRUG not in sentence
+        ):
             yield found.start(), "recovering" if found["better"] else "recovered"
 
 

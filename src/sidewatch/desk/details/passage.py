@@ -26,9 +26,11 @@ _A_PAIN = re.compile("pain|hurt|ache|aching|sore|cramp", re.IGNORECASE)
 _NAME = re.compile(r"\D+")
 _NOT_A_FACT = re.compile(
     r"\b(?:if|hop(?:e|es|ed|ing|efully)|wish|should|supposed|might|will|would|gonna|going to|unless"
-    r"|whether|(?<!i )usually|typically|apparently|heard|read that|told|says?|said|wants?|wanted|wonder\w*"
+    r"|whether|(?<!i )usually|typically|apparently|heard|read that|told|says?"
+    r"|said|wants?|wanted|wonder\w*"
     r"|anyone|anybody|people|some folks|you|your|plan(?:ning)?|considering|thinking (?:of|about)"
-    r"|wait(?:ing)? for|afraid|scared|worried|expect\w*|can(?!'| ?not)|may|does (?:it|this|that))\b"
+    r"|wait(?:ing)? for|afraid|scared|worried|expect\w*|can(?!'| ?not)|(?<!in )may"
+    r"|does (?:it|this|that))\b"
     r"|'ll\b"
 )
 _CLAUSE_START = re.compile(r".*(?:[;:(]|\bbut\b|\bhowever\b|\bthough\b)", re.DOTALL)
@@ -55,7 +57,9 @@ class Passage:
                     continue
             elif entity.type in ("symptom", "disease"):
                 # Whatever hurt is afterwards just "the pain".
-                is_the_pain = entity.text.lower() == "pain" and effect and _A_PAIN.search(effect.text)
+                is_the_pain = (
+                    entity.text.lower() == "pain" and effect and _A_PAIN.search(effect.text)
+                )
                 mark = EFFECT if is_the_pain or _same(entity, effect) else OTHER_CONDITION
             else:
                 continue

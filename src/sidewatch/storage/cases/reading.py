@@ -61,7 +61,9 @@ def read_cases(connection: Connection, keys: Sequence[int]) -> list[StoredCase]:
 
 def dataset_of(connection: Connection, key: int) -> int | None:
     """The id of the dataset that holds this case."""
-    return connection.scalar(select(findings.c.dataset_id).filter_by(post_key=key).limit(1))
+    query = select(findings.c.dataset_id).filter_by(post_key=key).limit(1)
+    dataset_id: int | None = connection.scalar(query)
+    return dataset_id
 
 
 def take_unannounced(connection: Connection, dataset: Dataset) -> list[int]:

@@ -151,7 +151,8 @@ def _with_reviews(
 ) -> tuple[list[AnalysedPost], list[dict[str, Any]]]:
     """The posts as reviewers left them, and the rows of their findings."""
     reviewed = reviews.read_reviewed(connection, stored)
-    standing, rows = [], []
+    standing = []
+    rows: list[dict[str, Any]] = []
     for post in analysed:
         if review := reviewed.get(post.candidate.key):
             post = as_reviewed(post, review, mentions_of)
