@@ -12,6 +12,7 @@ from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging.backtest import keep_from
 from sidewatch.pipeline.judging.disproportionality import keep_pairs, pairs_if_due
 from sidewatch.pipeline.judging.history import ReadDays
+from sidewatch.pipeline.judging.horizon import working_sources
 from sidewatch.pipeline.judging.judge import (
     Judgement,
     Start,
@@ -29,7 +30,6 @@ from sidewatch.signals.history import LEAST_OBSERVED
 from sidewatch.signals.rule import Rule
 from sidewatch.storage.counts.volume import last_observed, read_volume
 from sidewatch.storage.db.datasets import Dataset, find_dataset
-from sidewatch.storage.db.heartbeats import last_beats, reading_job
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.signals.conversations import save_conversations
 from sidewatch.storage.signals.detection import Detection, read_detection, save_detection
@@ -68,11 +68,14 @@ def judge_live(
         alike = last if last and last.rule == rule else None
         due = new_hour or not alike
         pairs = pairs_if_due(connection, dataset, settings, known, alike) if due else None
-        reached = min(until, max(last_observed(connection, dataset).values(), default=until))
-        cause, note = _blindness(connection, dataset, settings, now, until, reached)
+        reported = max(last_observed(connection, dataset).values(), default=until)
+        reached = min(until, reported)
+        cause, note = _blindness(connection, dataset, settings, now, reported, reached)
         if cause is None:
             cause, note = judgement.status()
-        alerts_from = last.alerts_from if last else _first_watched(connection, dataset, now)
+        # A collector may begin with the posts of the last day or two.
+        first_watched = now if not last and working_sources(connection, dataset, now) else None
+        alerts_from = last.alerts_from if last else first_watched
         # What an archive or a source's backlog raised is history, and pages nobody.
         quiet_until = max(
             filter(None, [alerts_from, archive_end(connection, dataset), hour_start(0)])
@@ -172,14 +175,14 @@ def _blindness(
     dataset: Dataset,
     settings: Settings,
     now: datetime,
-    until: datetime,
+    reported: datetime,
     reached: datetime,
 ) -> tuple[JudgingCause | None, str]:
     """Why the present is not being judged, whatever the baseline is like."""
     if now - reached > _patience(settings):
         note = f"Nothing posted after {reached:%Y-%m-%d %H:%M} UTC has been judged"
-        if now - until > _patience(settings):
-            return "behind", f"{note}: a source is still catching up."
+        if reached < reported or working_sources(connection, dataset, now):
+            return "behind", f"{note}: posts are still being caught up with."
         return "outage", f"{note}: no source has reported since."
     since = floor(reached - _patience(settings), HOUR)
     hours = read_volume(connection, dataset, "hour", since - DAY, reached)
@@ -188,13 +191,6 @@ def _blindness(
     if had_begun and observed < LEAST_OBSERVED * (reached - since):
         return "outage", "Cannot judge: the sources that bring most of the posts are down."
     return None, ""
-
-
-def _first_watched(connection: Connection, dataset: Dataset, now: datetime) -> datetime | None:
-    """Now, if a collector is reading: it may have begun with the posts of the last day or two."""
-    jobs = last_beats(connection)
-    sources = last_observed(connection, dataset)
-    return now if any(reading_job(dataset.name, source) in jobs for source in sources) else None
 
 
 def _patience(settings: Settings) -> timedelta:
