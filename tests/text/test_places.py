@@ -18,6 +18,7 @@ from sidewatch.text.places import country_in_text, country_of_location
         ("flu everywhere in madrid this week", "ES"),
         ("#PrayForNepal cholera fears", "NP"),
         ("U.S. sends doctors to fight Ebola in Liberia", "LR"),
+        ("U.S. aid worker with Ebola leaves Liberia", "LR"),
         ("First Ebola case in the US", "US"),
         ("Measles in Paris, Texas", "US"),
         ("Measles in Paris, TX", "US"),

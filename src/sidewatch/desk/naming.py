@@ -23,12 +23,15 @@ def concept_named(
     names = load_names(settings)
 
     def resolve(phrase: str, role: Role | None) -> str:
-        stored = stored_concept(connection, dataset, phrase)
         meant = [subject.concept for subject in names.meanings(phrase, role)]
-        if meant and meant[0].startswith((*GROUPING_PREFIXES, "situation:")):
+        if meant and meant[0].startswith(GROUPING_PREFIXES):
             return meant[0]
+        if meant and "situation:" in meant[0]:
+            # "Overdose" is a symptom too, and an older model's posts are counted only as that.
+            counted = (concept for concept in meant if stored_concept(connection, dataset, concept))
+            return next(counted, meant[0])
         # The store may have been filled under a vocabulary or a table that is not given now.
-        return stored or names.find(phrase, role).concept
+        return stored_concept(connection, dataset, phrase) or names.find(phrase, role).concept
 
     if effect is None:
         return resolve(name, None)

@@ -49,7 +49,7 @@ def country_in_text(text: str, language: str = "en") -> str | None:
         return None
     words = words_of(text)
     found = list(_phrases(language).found_in(text, words))
-    votes: defaultdict[str, int] = defaultdict(int)
+    votes: defaultdict[str, float] = defaultdict(float)
     for phrase, following in zip(found, [*found[1:], None], strict=False):
         if following and _locates(text, words, following, phrase):
             continue  # "Paris, Texas" is Texas's to count.
@@ -57,7 +57,9 @@ def country_in_text(text: str, language: str = "en") -> str | None:
         if state := _state_after(text, words, phrase):
             votes[state] += 1 + located
         elif phrase.meaning.country and _means_the_place(text, words, phrase, language):
-            votes[phrase.meaning.country] += 1 + located
+            # In "U.S. aid worker leaves Liberia" the letters say who, and not where.
+            is_adjective = _written(text, words, phrase) in ("US", "U.S")
+            votes[phrase.meaning.country] += 2 if located else 0.5 if is_adjective else 1
     if votes:
         return max(votes, key=votes.__getitem__)
     return "US" if " County" in text and _AMERICAN_COUNTY.search(text) else None
@@ -109,7 +111,7 @@ def _flags(text: str) -> Iterator[str]:
 
 
 def _means_the_place(text: str, words: list[Word], phrase: Phrase[Place], language: str) -> bool:
-    place, written = phrase.meaning, text[words[phrase.first].start : words[phrase.stop - 1].end]
+    place, written = phrase.meaning, _written(text, words, phrase)
     after = words[phrase.stop] if phrase.stop < len(words) else None
     if after and after.plain in _NOT_A_PLACE_BEFORE and _adjacent(text, words, phrase.stop):
         return False
@@ -146,6 +148,10 @@ def _means_the_united_states(
     around = text[max(words[phrase.first].start - 12, 0) : words[phrase.first].end + 12]
     shouted = sum(map(str.isupper, around)) > sum(map(str.islower, around))
     return written == "US" and not shouted and before not in ("an", "my", "pelvic", "abdominal")
+
+
+def _written(text: str, words: list[Word], phrase: Phrase[Place]) -> str:
+    return text[words[phrase.first].start : words[phrase.stop - 1].end]
 
 
 def _follows(words: list[Word], phrase: Phrase[Place], prepositions: frozenset[str]) -> bool:
