@@ -78,7 +78,7 @@ vocabulary = together(
 )
 groups = click.option("--groups", metavar="CSV", help="Your own classes, groups and syndromes.")
 known_effects = click.option(
-    "--known-effects", metavar="CSV", help="The effects that each drug is known to have."
+    "--known-effects", metavar="FILE", help="The effects that each drug is known to have."
 )
 device = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), help="[default: auto]"
@@ -87,4 +87,5 @@ analyser = together(
     click.option("--model", metavar="NAME_OR_DIR", help="A shipped model or a trained bundle."),
     device,
     vocabulary,
+    groups,
 )

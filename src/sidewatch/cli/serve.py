@@ -24,7 +24,6 @@ from sidewatch.cli.output import say
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
 @options.analyser
 @options.known_effects
-@options.groups
 def serve(host: str, port: int, open_browser: bool, **given: Any) -> None:
     """Browse counts, review signals and cases, and manage subscriptions in a browser.
 

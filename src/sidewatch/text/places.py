@@ -70,7 +70,8 @@ def country_of_location(location: str) -> str | None:
     """From what an author wrote in their profile. It must point to one country only."""
     location = location[:_LONGEST_LOCATION]
     parts = [part.strip() for part in _LOCATION_PARTS.split(location) if phrase_key(part)]
-    regions, towns = set(), set()
+    regions: set[str] = set()
+    towns: set[str] = set()
     for at, part in enumerate(parts):
         # A code alone could be a state's or a country's: CA, DE, IN.
         state = load_gazetteer().states.get(part.upper()) if at else None

@@ -6,6 +6,7 @@ import mmap
 import tempfile
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -103,7 +104,7 @@ def _file(path: Path, beside: Path | None = None) -> Iterator[Entry]:
                     with archive.open(name) as member:
                         _unpacked(member, Path(folder, Path(name).name))
             yield from _folder(Path(folder))
-    elif start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
+    elif start.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
         yield from _openfda(path)
     elif start.startswith(b"CID1"):
         yield from _sider(path, beside / "drug_names.tsv")
@@ -179,7 +180,7 @@ def _openfda(path: Path) -> Iterator[Entry]:
     """A download or an answer of openFDA's /drug/label. It is mapped, as it can be a gigabyte."""
     with path.open("rb") as file:
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    data = data[3:] if data[:3] == b"\xef\xbb\xbf" else data
+    data = data[len(BOM_UTF8) :] if bytes(data[:3]) == BOM_UTF8 else data
     for raw in msgspec.json.decode(data, type=_OpenFdaFile).results:
         label = msgspec.json.decode(raw, type=_OpenFdaLabel)
         # Without this section a label is an over-the-counter one, whose warnings list other things.

@@ -28,7 +28,7 @@ def watched_terms(settings: Settings) -> dict[str, set[str]]:
         subjects += read_watch_list(settings.watch_list, names)
     if not subjects:
         raise SidewatchError("X needs a watch list. Give --track NAME or --watch-list CSV.")
-    watched = {}
+    watched: dict[str, set[str]] = {}
     for subject in subjects:
         if subject.kind == "situation":
             raise SidewatchError(f"X cannot be asked for {subject.name}. Track the drugs instead.")
