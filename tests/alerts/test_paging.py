@@ -37,7 +37,7 @@ def test_one_rise_is_one_message_with_its_reason_and_no_post_text(scene, webhook
         30,
         "reports",
     )
-    assert {one["name"] for one in message["data"]["related"]} == {"semaglutide", "nausea"}
+    assert {one["name"] for one in message["data"]["related"]} >= {"semaglutide", "nausea"}
     letter = mail.received[0].get_body().get_content()
     assert signal["reason"] in letter
     assert f"https://sidewatch.example.org/signals/{signal['id']}" in letter

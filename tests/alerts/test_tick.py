@@ -45,7 +45,7 @@ def test_text_expires_and_its_counts_stay(scene):
     scene.tick()
 
     assert scalar(scene, texts) == 0
-    assert scalar(scene, select(func.max(schema.daily_counts.c.posts))) == 4
+    assert scalar(scene, select(func.min(schema.daily_counts.c.posts))) == 4
 
 
 def test_history_expires_from_live_datasets_and_not_from_replayed_ones(scene):

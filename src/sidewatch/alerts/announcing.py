@@ -12,6 +12,7 @@ from more_itertools import map_reduce
 from sqlalchemy import Connection
 
 from sidewatch.alerts import messages
+from sidewatch.alerts.matching import is_about, repeats_a_pair, subjects_of
 from sidewatch.alerts.queueing import queue
 from sidewatch.records import Signal, SignalChange, prominence
 from sidewatch.settings import Settings
@@ -24,6 +25,7 @@ from sidewatch.storage.alerts.subscriptions import (
 )
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.signals.episodes import read_signals
+from sidewatch.text.groupings import load_groupings
 
 
 class _News(NamedTuple):
@@ -49,10 +51,14 @@ def announce(
         return
     risen = {change.signal.id for change in changes if change.what in ("raised", "escalated")}
     escalated = {change.signal.id for change in changes if change.what == "escalated"}
+    subjects = _subjects([signals[id] for id in risen], settings) if risen else {}
     followed_by = read_followed(connection, signals)
     for subscription in all_subscriptions(connection):
         interest, before = subscription.interest, followed_by.get(subscription.id, {})
-        followed = {id: False for id in risen if _is_about(interest, dataset, signals[id])} | before
+        about = (
+            id for id in risen if is_about(interest, dataset, subjects[id], signals[id].country)
+        )
+        followed = dict.fromkeys(about, False) | before
         told = {id for id in followed if followed[id]}
         wanted = [signals[id] for id in followed if id in told or _qualifies(interest, signals[id])]
         for event, members in map_reduce(sorted(wanted, key=prominence), lambda s: s.event).items():
@@ -68,31 +74,40 @@ def announce(
     unfollow(connection, [signal.id for signal in signals.values() if signal.closed_at])
 
 
+def _subjects(signals: Sequence[Signal], settings: Settings) -> dict[str, set[str]]:
+    groupings = load_groupings(settings)
+    return {signal.id: subjects_of(groupings, [signal.concept]) for signal in signals}
+
+
 def _news_of(
     event: Sequence[Signal], told: Collection[str], escalated: Collection[str]
 ) -> _News | None:
     """What there is to say of one event's signals, to someone who knows of those in `told`."""
     unknown = [signal for signal in event if signal.id not in told]
-    # That a drug is talked of more is one thing; each effect that it is blamed for is news again.
-    if len(unknown) == len(event) or any(signal.kind == "pair" for signal in unknown):
+    if len(unknown) == len(event):
         return _News("raised", unknown[0])
+    known = [signal for signal in event if signal.id in told]
+    if added := [signal for signal in unknown if _adds_to(known, signal)]:
+        return _News("raised", added[0])
     for signal in event:
         if signal.id in escalated:
             return _News("escalated", signal)
     return _News("closed", event[0]) if all(signal.closed_at for signal in event) else None
 
 
+def _adds_to(known: Sequence[Signal], signal: Signal) -> bool:
+    """Each effect that a drug is blamed for is news again, and so is each country."""
+    if signal.country and all(other.country != signal.country for other in known):
+        return True
+    if signal.kind != "pair" or signal.country:
+        return False
+    return not repeats_a_pair(signal) or all(other.kind != "pair" for other in known)
+
+
 def _stage(news: _News, now: datetime) -> str:
     what, lead = news
     # However often an event jumps, that is worth one message a day, unless its driver changes.
     return f"{what}/{now.date()}/{lead.driver}" if what == "escalated" else f"{what}/{lead.id}"
-
-
-def _is_about(interest: Interest, dataset: Dataset, signal: Signal) -> bool:
-    if interest.health == "only" or interest.dataset not in (None, dataset.name):
-        return False
-    concepts = {signal.concept, signal.drug, signal.effect}
-    return not interest.subjects or not concepts.isdisjoint(interest.subjects)
 
 
 def _qualifies(interest: Interest, signal: Signal) -> bool:

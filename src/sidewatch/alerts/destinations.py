@@ -1,5 +1,6 @@
 """Recognise a destination's URL, and send a message there."""
 
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,7 +19,12 @@ _URGENCY = {
     "signal.escalated": NotifyType.FAILURE,
     "collector.silent": NotifyType.FAILURE,
     "collector.resumed": NotifyType.SUCCESS,
+    "judging.stopped": NotifyType.WARNING,
+    "judging.resumed": NotifyType.SUCCESS,
 }
+_DISCORD = re.compile(
+    r"https://(?:ptb\.|canary\.)?discord(?:app)?\.com/api(?:/v\d+)?/webhooks/(.+)", re.IGNORECASE
+)
 _UNUSABLE = (
     "That is not a destination. Give an https:// webhook, or an Apprise URL such as "
     "mailtos://user:password@smtp.example.org?to=you@example.org or slack://TOKEN/channel."
@@ -46,7 +52,8 @@ def recognise(url: str, secret: str | None) -> tuple[Destination, str]:
 
 def send(destination: Destination, notification_id: str, message: Message) -> None:
     """Return once the receiver has accepted the message, or raise `DeliveryError`."""
-    if destination.secret:
+    # 0.1.0 took some of Discord's addresses for plain webhooks, and gave them a secret.
+    if destination.secret and not _DISCORD.match(destination.url):
         webhooks.post(destination.url, destination.secret, notification_id, message)
         return
     service = _service(destination.url)
@@ -80,9 +87,17 @@ def _service(url: str) -> Any:
     )
     with hushed():
         try:
-            return Apprise.instantiate(url, asset)
+            return Apprise.instantiate(_as_apprise_knows_it(url), asset)
         except ValueError:
             return None
+
+
+def _as_apprise_knows_it(url: str) -> str:
+    """Discord's test clients give other hosts, and Apprise calls its `thread_id` `thread`."""
+    if found := _DISCORD.match(url):
+        rest = re.sub(r"(?<=[?&])thread_id=", "thread=", found[1])
+        return f"https://discord.com/api/webhooks/{rest}"
+    return url
 
 
 def _check_service(service: Any, secret: str | None) -> None:

@@ -7,13 +7,16 @@ from urllib.parse import quote
 
 import msgspec
 
-from sidewatch.records import Signal
+from sidewatch.alerts.matching import repeats_a_pair
+from sidewatch.records import BusyConversation, Signal
 from sidewatch.settings import Settings
 from sidewatch.storage.alerts.outbox import Message
 from sidewatch.storage.alerts.subscriptions import Subscription
 from sidewatch.storage.cases.findings import Finding
 from sidewatch.storage.cases.reading import StoredCase
 from sidewatch.storage.cases.tables import case_id
+from sidewatch.storage.signals.status import JudgingStatus
+from sidewatch.text.countries import country_name
 
 _HEADINGS = {"raised": "Signal", "escalated": "Signal escalated", "closed": "Signal ended"}
 _CAVEAT = "A signal is a lead for review, not evidence of cause."
@@ -35,14 +38,15 @@ def about_signals(
         f"At its peak: {lead.reason}" if what == "closed" else lead.reason,
         f"It began on {lead.start:%Y-%m-%d}, in dataset {_inert(dataset)}.",
     ]
-    if related:
-        names = [_inert(signal.name) for signal in related[:_MOST_NAMES]]
-        more = f" and {len(related) - len(names)} more" if len(related) > len(names) else ""
+    # The pairs of classes and groups only repeat the others, and there are dozens.
+    if named := [signal for signal in related if not repeats_a_pair(signal)]:
+        names = [_name(signal) for signal in named[:_MOST_NAMES]]
+        more = f" and {len(named) - len(names)} more" if len(named) > len(names) else ""
         lines.append(f"With it: {', '.join(names)}{more}.")
     link = _link("signals", lead.id, settings)
     lines += [f"Review it: {link or f'signal {lead.id}'}", _CAVEAT]
     marks = ["news"] * (lead.driver == "news") + ["serious"] * (lead.serious > 0)
-    title = f"{_HEADINGS[what]}: {_inert(lead.name)}" + (f" ({', '.join(marks)})" if marks else "")
+    title = f"{_HEADINGS[what]}: {_name(lead)}" + (f" ({', '.join(marks)})" if marks else "")
     data = {
         "dataset": dataset,
         "signal": _describe(lead, settings),
@@ -92,6 +96,23 @@ def about_collector(
     return Message("collector.resumed", now, f"Collector resumed: {name}", text, data)
 
 
+def about_judging(dataset: str, status: JudgingStatus, now: datetime) -> Message:
+    data = {"dataset": dataset, "cause": status.cause, "note": status.note}
+    name = _inert(dataset)
+    if status.judging:
+        text = f"Dataset {name} is being judged, so a rise would raise a signal."
+        return Message("judging.resumed", now, f"Now judging: {name}", text, data)
+    note = status.note.replace("`", "").translate(_INERT)
+    text = f"{note}\nFor now, a lack of signals in dataset {name} is no sign that all is well."
+    return Message("judging.stopped", now, f"Not judging: {name}", text, data)
+
+
+def about_conversation(busy: BusyConversation, dataset: str, now: datetime) -> Message:
+    text = f"{busy.reason}\nIt began on {busy.started_at:%Y-%m-%d}, in dataset {_inert(dataset)}."
+    data = {"dataset": dataset, "conversation": msgspec.to_builtins(busy) | {"reason": busy.reason}}
+    return Message("conversation.busy", now, f"Busy conversation: {_inert(busy.name)}", text, data)
+
+
 def digest(items: Sequence[Message], now: datetime) -> Message:
     items = sorted(items, key=lambda item: (item.timestamp, item.title))
     parts = [f"{item.title}\n{item.text.removesuffix(_CAVEAT).strip()}" for item in items]
@@ -109,6 +130,10 @@ def about_test(subscription: Subscription, settings: Settings, now: datetime) ->
 def _describe(signal: Signal, settings: Settings) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(signal)
     return fields | {"reason": signal.reason, "link": _link("signals", signal.id, settings)}
+
+
+def _name(signal: Signal) -> str:
+    return _inert(signal.name) + (f" in {country_name(signal.country)}" if signal.country else "")
 
 
 def _link(kind: str, id: str, settings: Settings) -> str | None:

@@ -1,12 +1,12 @@
 """Tell subscribers of each new serious case or situation."""
 
-from collections.abc import Collection
 from datetime import datetime
 
 from more_itertools import chunked
 from sqlalchemy import Connection
 
 from sidewatch.alerts import messages
+from sidewatch.alerts.matching import is_about, subjects_of
 from sidewatch.alerts.queueing import queue
 from sidewatch.settings import Settings
 from sidewatch.storage.alerts.subscriptions import Interest, all_subscriptions
@@ -26,7 +26,7 @@ def announce_cases(
     subscriptions = [
         subscription
         for subscription in (all_subscriptions(connection) if keys else ())
-        if subscription.interest.cases and subscription.interest.dataset in (None, dataset.name)
+        if subscription.interest.cases
     ]
     if not subscriptions:
         return
@@ -37,24 +37,22 @@ def announce_cases(
             if case.duplicate_of or case.status == "rejected":
                 continue
             for subscription in subscriptions:
+                interest = subscription.interest
                 if found := [
-                    f for f in case.findings if _wants(subscription.interest, f, groupings)
+                    finding
+                    for finding in case.findings
+                    if _is_of_a_wanted_kind(interest, finding)
+                    and is_about(interest, dataset, _subjects(finding, groupings), case.country)
                 ]:
                     message = messages.about_case(case, found, dataset.name, settings, now)
                     queue(connection, subscription, f"case/{case.key}", message.text, message, now)
 
 
-def _wants(interest: Interest, finding: Finding, groupings: Groupings) -> bool:
+def _is_of_a_wanted_kind(interest: Interest, finding: Finding) -> bool:
     kinds = {"situations", finding.situation} if finding.situation else set()
-    if kinds.union(["serious"] if finding.serious else []).isdisjoint(interest.cases):
-        return False
+    return not kinds.union(["serious"] if finding.serious else []).isdisjoint(interest.cases)
+
+
+def _subjects(finding: Finding, groupings: Groupings) -> set[str]:
     effect = f"situation:{finding.situation}" if finding.situation else finding.effect
-    drugs, effects = _with_groupings(finding.drug, groupings), _with_groupings(effect, groupings)
-    subjects = {*drugs, *effects, *(f"{drug}|{effect}" for drug in drugs for effect in effects)}
-    return not interest.subjects or not subjects.isdisjoint(interest.subjects)
-
-
-def _with_groupings(concept: str | None, groupings: Groupings) -> Collection[str]:
-    return (
-        [concept, *(grouping.id for grouping in groupings.containing(concept))] if concept else []
-    )
+    return subjects_of(groupings, ["|".join(filter(None, (finding.drug, effect)))])

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from sidewatch.alerts import messages
+from sidewatch.alerts.matching import hears_of_health
 from sidewatch.alerts.queueing import queue
 from sidewatch.settings import Settings
 from sidewatch.storage.alerts.subscriptions import all_subscriptions
@@ -27,12 +28,7 @@ def announce_silences(
     if silent == before:
         return
     set_silent_sources(connection, dataset, silent)
-    listeners = [
-        subscription
-        for subscription in all_subscriptions(connection)
-        if subscription.interest.health != "never"
-        and subscription.interest.dataset in (None, dataset.name)
-    ]
+    listeners = [s for s in all_subscriptions(connection) if hears_of_health(s.interest, dataset)]
     for source in sorted((silent.keys() ^ before.keys()) & heard.keys()):
         since = silent.get(source) or before[source]
         message = messages.about_collector(

@@ -22,7 +22,9 @@ from sidewatch.storage.alerts.outbox import Notification
 from sidewatch.storage.alerts.subscriptions import Health, Interest, Subscription, find_subscription
 from sidewatch.storage.db.datasets import all_datasets
 from sidewatch.storage.db.store import Store
-from sidewatch.text.vocabulary import load_vocabulary
+from sidewatch.storage.posts.mentions import count_by_country
+from sidewatch.text.countries import find_country
+from sidewatch.text.names import Role, UnknownNameError, load_names
 
 _LONGEST_NAME = 100
 # What `watch` will make, so that one can subscribe before its first run.
@@ -39,9 +41,15 @@ def add_subscription(
     drugs: Iterable[str] = (),
     symptoms: Iterable[str] = (),
     diseases: Iterable[str] = (),
+    classes: Iterable[str] = (),
+    groups: Iterable[str] = (),
+    syndromes: Iterable[str] = (),
+    situations: Iterable[str] = (),
     pairs: Iterable[tuple[str, str]] = (),
     labels: Iterable[str] = (),
     cases: Iterable[str] = (),
+    countries: Iterable[str] = (),
+    conversations: bool = False,
     driver: Driver | None = None,
     serious: bool = False,
     dataset: str | None = None,
@@ -52,7 +60,8 @@ def add_subscription(
 ) -> Subscription:
     """Subscribe to the signals of any of these subjects or, with none, to every signal.
 
-    A drug, symptom or disease brings the pairs that it is in. A label is `classifier:label`.
+    A subject brings the pairs that it is in, and a class or group brings its members. A label is
+    `classifier:label`. With `countries`, only rises among their posts are sent.
     `cases` adds each new case that is "serious", or tells of one of the "situations" or of the
     one named.
     A webhook that is given no `secret` gets a new one, which `signing_secret` returns.
@@ -61,13 +70,24 @@ def add_subscription(
 
     _check_choices(name, digest_hour)
     target, to = recognise(destination.strip(), secret)
-    named = {"drug": _each(drugs), "symptom": _each(symptoms), "disease": _each(diseases)}
-    subjects = dict(_concepts(settings, named, list(pairs)))
+    named = {
+        "drug": drugs,
+        "symptom": symptoms,
+        "disease": diseases,
+        "class": classes,
+        "group": groups,
+        "syndrome": syndromes,
+        "situation": situations,
+    }
+    subjects = {one.concept: one.name for one in _subjects(settings, named, pairs)}
+    codes = sorted(set(map(find_country, _each(countries))))
     with store.write() as connection:
         subjects |= _labels(connection, settings, _each(labels))
         interest = _interest(
             subjects=subjects,
             cases=sorted(set(_each(cases))),
+            countries=codes,
+            conversations=conversations,
             driver=driver,
             serious=serious,
             dataset=dataset,
@@ -86,6 +106,8 @@ def add_subscription(
         _check_dataset(connection, dataset)
         _check_new(connection, subscription, target.url)
         subscriptions.save_subscription(connection, subscription, target)
+        for concept in subjects if codes else ():
+            count_by_country(connection, concept)
     return subscription
 
 
@@ -148,20 +170,27 @@ def _each(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _concepts(
-    settings: Settings, named: Mapping[str, list[str]], pairs: list[tuple[str, str]]
-) -> Iterator[tuple[str, str]]:
-    for kind, names in named.items():
-        for name in names:
-            concept = load_vocabulary(settings).find(name, kind)
-            yield concept.id, concept.name
-    for drug_name, effect_name in pairs:
-        vocabulary = load_vocabulary(settings)
-        drug, effect = vocabulary.find(drug_name, "drug"), vocabulary.find(effect_name, "symptom")
-        pair = Subject.pair(
-            Subject("drug", drug.id, drug.name), Subject("symptom", effect.id, effect.name)
-        )
-        yield pair.concept, pair.name
+def _subjects(
+    settings: Settings, named: Mapping[str, Iterable[str]], pairs: Iterable[tuple[str, str]]
+) -> Iterator[Subject]:
+    for kind, given in named.items():
+        for name in _each(given):
+            yield _subject(settings, kind, name)
+    for drug, effect in pairs:
+        yield load_names(settings).pair(drug, effect)
+
+
+def _subject(settings: Settings, kind: str, name: str) -> Subject:
+    """`--drug` also takes a class, and `--symptom` a group. The narrower options are strict."""
+    names = load_names(settings)
+    role: Role = "drug" if kind in ("drug", "class") else "condition"
+    likeliest = names.find(name, role)
+    if kind in ("drug", "symptom", "disease"):
+        return likeliest
+    for subject in names.meanings(name, role):
+        if subject.kind == kind:
+            return subject
+    raise UnknownNameError(f"{likeliest.name} is a {likeliest.kind}, and not a {kind}.")
 
 
 def _labels(connection: Connection, settings: Settings, wanted: list[str]) -> dict[str, str]:
@@ -188,6 +217,8 @@ def _interest(**given: object) -> Interest:
         raise SidewatchError(f"Bad subscription: {error}".replace("`$.", "`")) from None
     if interest.health == "only" and interest != Interest(health="only", dataset=interest.dataset):
         raise SidewatchError("A subscription to health alone takes no filter on signals.")
+    if interest.conversations and interest.countries:
+        raise SidewatchError("A conversation has no country. Subscribe to the two apart.")
     return interest
 
 

@@ -29,6 +29,10 @@ def subscribe() -> None:
 @click.option("--drug", "drugs", multiple=True, metavar="NAME", help="Under any of its names.")
 @click.option("--symptom", "symptoms", multiple=True, metavar="NAME")
 @click.option("--disease", "diseases", multiple=True, metavar="NAME")
+@click.option("--class", "classes", multiple=True, metavar="NAME", help="Such as SSRIs.")
+@click.option("--group", "groups", multiple=True, metavar="NAME", help="Such as suicidality.")
+@click.option("--syndrome", "syndromes", multiple=True, metavar="NAME", help="Such as flu-like.")
+@click.option("--situation", "situations", multiple=True, metavar="NAME", help="Such as overdose.")
 @click.option("--pair", "pairs", multiple=True, nargs=2, metavar="DRUG EFFECT")
 @click.option("--label", "labels", multiple=True, metavar="CLASSIFIER:LABEL")
 @click.option(
@@ -44,6 +48,8 @@ def subscribe() -> None:
     help="Also each new case that is serious, has a situation such as pregnancy, or has any "
     "(situations).",
 )
+@click.option("--conversations", is_flag=True, help="Also each busy conversation.")
+@click.option("--country", "countries", multiple=True, metavar="CC", help="Only rises there.")
 @click.option("--driver", type=click.Choice(["reports", "news"]), help="Only those it drives.")
 @click.option("--serious", is_flag=True, help="Only those with a report of serious harm.")
 @click.option("--dataset", metavar="NAME", help="Only this live dataset's.")
@@ -53,7 +59,7 @@ def subscribe() -> None:
     type=click.Choice(["also", "only", "never"]),
     default="also",
     show_default=True,
-    help="Whether to tell when a collector falls silent.",
+    help="Whether to tell when a collector falls silent, or a dataset cannot be judged.",
 )
 @click.option("--digest", is_flag=True, help="One message a day, on days with something to tell.")
 @click.option(

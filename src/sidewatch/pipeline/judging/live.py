@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection
 
 from sidewatch.alerts.announcing import announce
+from sidewatch.alerts.conversations import announce_conversations
 from sidewatch.buckets import DAY, HOUR, day_number, floor, hour_number, hour_start
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging.backtest import keep_from
@@ -102,6 +103,7 @@ def judge_live(
         lock_signals(connection, dataset)
         if read_detection(connection, dataset) != stored:
             return []
+        new_busy = save_conversations(connection, dataset, judgement.conversations)
         if start:
             _keep(connection, dataset, judgement, with_bands=new_hour or bool(changes))
         else:
@@ -112,6 +114,8 @@ def judge_live(
         keep_pairs(connection, dataset, pairs)
         save_detection(connection, dataset, detection)
         announce(connection, dataset, changes, settings, now)
+        worth_telling = [busy for busy in new_busy if busy.noticed_at > quiet_until]
+        announce_conversations(connection, dataset, worth_telling, settings, now)
     _log_status(name, last, detection)
     return changes
 
@@ -120,7 +124,6 @@ def _keep(
     connection: Connection, dataset: Dataset, judgement: Judgement, *, with_bands: bool
 ) -> None:
     save_signals(connection, dataset, judgement.signals)
-    save_conversations(connection, dataset, judgement.conversations)
     if judgement.bands and with_bands:
         keep_bands(connection, dataset, judgement.bands, hour_start(judgement.bands[0].day * 24))
 

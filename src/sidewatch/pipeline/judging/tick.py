@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from sidewatch.alerts.courier import Courier, deliver
+from sidewatch.alerts.judging import announce_judging
 from sidewatch.alerts.new_cases import announce_cases
 from sidewatch.alerts.queueing import queue_digests
 from sidewatch.alerts.silence import announce_silences
@@ -42,7 +43,8 @@ def tick(
     2. Once a minute, or with `force`, each live dataset is judged as far as its slowest working
        source has read. Its signals and their alerts commit together. Given `judge_until`, only the
        datasets that it names are judged, and no further than it says.
-    3. Silent collectors and due digests are queued, old data expires, and the heartbeat beats.
+    3. Silent collectors, lapses in judging and due digests are queued, old data expires, and the
+       heartbeat beats.
     4. The courier starts on what is due. Without one, delivery is over when this returns.
 
     Each step is a transaction that the next call makes up for, so a crash loses nothing.
@@ -60,7 +62,7 @@ def tick(
         for dataset in live:
             limit = now if judge_until is None else judge_until.get(dataset.name)
             if limit and (force or _is_due(beats, f"judge:{dataset.name}", JUDGE_EVERY, now)):
-                until = min([limit, now, *_working_cursors(store, dataset, now)])
+                until = min(limit, sources_read_until(store, dataset, now))
                 roll_up(store, dataset.name)
                 changes += judge_live(store, dataset.name, settings, now, until)
                 with store.write() as connection:
@@ -97,15 +99,19 @@ def check_on(store: Store, settings: Settings, now: datetime) -> None:
     deliver(store, now)
 
 
-def _working_cursors(store: Store, dataset: Dataset, now: datetime) -> list[datetime]:
-    """Asked of the store, since the dataset's sources may be read by other processes."""
+def sources_read_until(store: Store, dataset: Dataset, now: datetime) -> datetime:
+    """How far the slowest working source has read, and so how far the dataset may be judged.
+
+    The store is asked, since the dataset's sources may be read by other processes.
+    """
     with store.read() as connection:
         beats, observed = last_beats(connection), last_observed(connection, dataset)
-    return [
+    working = [
         until
         for source, until in observed.items()
         if not _is_due(beats, reading_job(dataset.name, source), SOURCE_DOWN_AFTER, now)
     ]
+    return min([now, *working])
 
 
 def _announce_cases(
@@ -122,6 +128,7 @@ def _look_for_silence(
     for dataset in live:
         with store.write() as connection:
             announce_silences(connection, lock_dataset(connection, dataset.name), settings, now)
+            announce_judging(connection, dataset, now)
 
 
 def _do_chores(store: Store, settings: Settings, now: datetime) -> None:

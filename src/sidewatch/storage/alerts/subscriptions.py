@@ -58,17 +58,23 @@ class Interest(Struct, frozen=True, kw_only=True):
     closed: bool = False
     """Whether to hear when a signal ends."""
     health: Health = "also"
-    """Whether to hear of silent collectors."""
+    """Whether to hear of silent collectors, and of a dataset that cannot be judged."""
     cases: tuple[CaseKind, ...] = ()
     """The kinds of single case to hear of too, if they are about one of the `subjects`."""
+    countries: tuple[str, ...] = ()
+    """If there are any, only what is from one of them. ISO 3166-1 alpha-2."""
+    conversations: bool = False
+    """Whether to hear of busy conversations too."""
 
     def __str__(self) -> str:
         subjects = ", ".join(self.subjects.values()) or "every signal"
         parts = (
-            "silent collectors" if self.health == "only" else subjects,
+            "the service's health" if self.health == "only" else subjects,
+            self.countries and f"from {', '.join(self.countries)}",
             self.driver and f"driven by {self.driver}",
             self.serious and "serious",
             self.cases and f"new cases: {', '.join(self.cases)}".replace("_", " "),
+            self.conversations and "busy conversations",
             self.dataset and f"in {self.dataset}",
         )
         return "; ".join(part for part in parts if part)
