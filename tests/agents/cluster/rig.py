@@ -18,20 +18,33 @@ from tests.services.servers import free_port
 
 SIDEWATCH = sys.executable, "-m", "sidewatch"
 
+_WITH_A_WRONG_CLOCK = """
+import runpy, time, time_machine
+time_machine.travel(time.time() + {seconds}).start()
+runpy.run_module("sidewatch", run_name="__main__")
+"""
 
-def run_sidewatch(*arguments, environment=None, expect=0):
-    command = [*SIDEWATCH, *map(str, arguments)]
+
+def command_line(arguments, clock_ahead=None):
+    program = SIDEWATCH
+    if clock_ahead:
+        code = _WITH_A_WRONG_CLOCK.format(seconds=clock_ahead.total_seconds())
+        program = sys.executable, "-c", code
+    return [*program, *map(str, arguments)]
+
+
+def run_sidewatch(*arguments, environment=None, expect=0, clock_ahead=None):
+    command = command_line(arguments, clock_ahead)
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode == expect, done.stderr
     return done
 
 
 class Process(subprocess.Popen):
-    def __init__(self, arguments, environment, log):
+    def __init__(self, command, environment, log):
         self.log = log
         self.port = environment["SIDEWATCH_METRICS_PORT"]
         with log.open("w") as file:
-            command = [*SIDEWATCH, *arguments]
             super().__init__(
                 command, env=environment, stdin=subprocess.PIPE, stdout=file, stderr=file
             )
@@ -67,13 +80,16 @@ class Cluster(ExitStack):
         chosen = (self._given | settings).items()
         return os.environ | {f"SIDEWATCH_{name.upper()}": str(value) for name, value in chosen}
 
-    def run(self, *arguments, expect=0, **settings):
-        return run_sidewatch(*arguments, environment=self.environment(**settings), expect=expect)
+    def run(self, *arguments, expect=0, clock_ahead=None, **settings):
+        environment = self.environment(**settings)
+        return run_sidewatch(
+            *arguments, environment=environment, expect=expect, clock_ahead=clock_ahead
+        )
 
-    def start(self, *arguments, environment=None, **settings):
+    def start(self, *arguments, environment=None, clock_ahead=None, **settings):
         environment = environment or self.environment(metrics_port=free_port(), **settings)
         log = self._folder / f"{arguments[0]}-{len(self.processes)}.log"
-        process = Process(list(map(str, arguments)), environment, log)
+        process = Process(command_line(arguments, clock_ahead), environment, log)
         self.processes.append(process)
         self.callback(process.end)
         return process

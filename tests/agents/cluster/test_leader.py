@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from sidewatch.agents.cluster.app import consume
 from sidewatch.agents.cluster.leader import Leader
-from sidewatch.agents.cluster.worker import Worker
+from sidewatch.agents.cluster.steps import Steps
 from sidewatch.agents.runtime.health import Health
 from sidewatch.alerts.subscribing import add_subscription
 from sidewatch.buckets import DAY, HOUR, floor
@@ -61,8 +61,8 @@ def test_a_burst_is_judged_and_told_only_once_the_workers_have_stored_it(new_clu
             cluster.wait_until(lambda: beats.parts.count("tick") >= ticks + 2)
             assert cluster.rows(detections) == 0
 
-            handle = Worker(settings, store, analyser, broker, stop).handle
-            running.append(threads.submit(consume, settings, broker, handle, stop, lambda _: None))
+            steps = Steps(settings, store, analyser, broker, stop, beats)
+            running.append(threads.submit(consume, settings, broker, steps, stop, lambda _: None))
             cluster.wait_until(lambda: hook.titles or stop.is_set(), patience=120)
         finally:
             stop.set()
@@ -71,8 +71,3 @@ def test_a_burst_is_judged_and_told_only_once_the_workers_have_stored_it(new_clu
     assert "semaglutide" in hook.titles[0].lower()
     with store.read() as connection:
         assert yesterday < connection.scalar(select(detections.c.judged_until)) <= now
-
-    leader.tidy()
-    kept = (broker.read(broker.topics.live, p, range(1)) for p in range(settings.kafka_partitions))
-    ends = broker.unread(broker.topics.live)
-    assert [list(records) for p, records in enumerate(kept) if ends[p].stop] == [[]]

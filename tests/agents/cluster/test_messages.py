@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from sidewatch.records import Batch, Candidate, Observation, Rejection, Tally
+from sidewatch.records import Batch, Candidate, Context, Observation, Rejection, Tally
 from sidewatch.streams.dumps.limits import MAX_TEXT
 from sidewatch.streams.kafka.messages import MessageError, decode, encode
 
-# Written by the first release. Such messages may wait in a topic, so never edit the file.
+# Written by 0.1.0 and 0.2.0. Such messages may wait in a topic, so never edit the files.
 FORMAT_1 = Path(__file__).with_name("message-1.json").read_bytes()
+FORMAT_2 = Path(__file__).with_name("message-2.json").read_bytes()
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC)
 POST = Candidate(
     key=2**63 - 1,
@@ -38,6 +39,15 @@ BATCH = Batch(
 
 def test_a_message_of_the_first_release_is_read_whole():
     assert decode(FORMAT_1) == BATCH
+
+
+def test_a_message_of_format_2_carries_each_posts_context():
+    context = Context("reddit", "en", "Ozempic", 8, "GB", "text", "drug:semaglutide", True)
+    batch = replace(BATCH, gate="a1b2c3", candidates=(replace(POST, context=context),))
+    (message,) = encode(batch)
+
+    assert json.loads(message)["format"] == 2
+    assert decode(message) == decode(FORMAT_2) == batch
 
 
 def test_a_field_from_a_later_release_is_ignored():
@@ -77,7 +87,7 @@ def test_any_batch_fits_kafkas_cap_and_claims_its_time_last(more):
     ("message", "cause"),
     [
         (b"", "Not a Sidewatch message"),
-        (b'{"format": 2, "batch": "nausea"}', "Format 2 is unknown"),
+        (b'{"format": 3, "batch": "nausea"}', "Format 3 is unknown"),
         (b'{"format": 1}', "Expected `object`"),
         (b'{"format": 1, "batch": ' + b"[" * 100_000, "Not a Sidewatch message"),
         (FORMAT_1.replace(b'"2024-03-01T12:00:00.250000Z"', b'"nausea"'), "created_at"),

@@ -99,14 +99,14 @@ def test_dead_letters_are_listed_shown_redriven_and_discarded(new_cluster):
     assert "another hashing key" in mismatched["cause"]
     assert "store refused" in refused["cause"]
     assert cluster.run("dead-letters", "show", garbled["id"]).stdout == "not JSON"
-    assert cluster.rows(schema.posts) == 1
+    assert cluster.rows(schema.posts) == 2
 
     with cluster.store.write() as connection:
         mended = schema.datasets.update().where(schema.datasets.c.name == "keyed")
         connection.execute(mended.values(key_id=batches[0].key_id))
     assert "Sent 3 again" in cluster.run("dead-letters", "redrive").stderr
     cluster.wait_until(lambda: not cluster.unread())
-    assert cluster.rows(schema.posts) == 2
+    assert cluster.rows(schema.posts) == 3
     assert "Discarded 2" in cluster.run("dead-letters", "discard", "--yes").stderr
     assert letters() == []
 

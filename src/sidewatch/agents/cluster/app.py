@@ -1,154 +1,131 @@
-"""The workers' stream: a Faust agent for each topic, in one consumer group.
+"""The Faust app. Its agents decode messages, which are analysed, committed and acknowledged.
 
-Faust's acknowledgements are off, because it commits past messages that failed or that it dropped
-in a rebalance. An offset is committed here, and only once all before it have been handled.
+What survives a crash:
+1. A message's posts are committed to the store, or else go to the dead letters.
+2. Only then is it acknowledged, and only after all before it in its partition.
+So a message may come twice, which changes nothing, and none is skipped.
 """
 
 import asyncio
 import tempfile
-import time
-from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
 from threading import Event as Flag
 from typing import Any
 
 import faust
-from aiokafka import TopicPartition
-from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
-from faust.types import TP
 
+from sidewatch.agents.cluster.inbox import Inbox
+from sidewatch.agents.cluster.offsets import Offsets
+from sidewatch.agents.cluster.steps import Message, Steps
 from sidewatch.settings import Settings
+from sidewatch.streams.kafka import internals
 from sidewatch.streams.kafka.broker import Broker, BrokerError, Record
 from sidewatch.streams.kafka.security import servers, tls_context
+from sidewatch.streams.kafka.topics import Topics
 
 _POLL_SECONDS = 0.2
-_SECONDS_TO_COMMIT = 2
 _SECONDS_TO_LEAVE = 10
-_STUCK_AFTER_SECONDS = 240
 
 
 def consume(
-    settings: Settings,
-    broker: Broker,
-    handle: Callable[[Record], object],
-    stop: Flag,
-    on_ready: Callable[[int], object],
+    settings: Settings, broker: Broker, steps: Steps, stop: Flag, on_ready: Callable[[int], object]
 ) -> None:
-    """Call `handle` on each message, one at a time, until `stop` is set or anything raises.
+    """Take each message through the steps, until `stop` is set or anything raises.
 
-    A message is done when `handle` returns. Otherwise it comes again, here or in another worker.
     While all is well, `on_ready` is told several times a second how many partitions are ours.
     """
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as thread:
+
+    async def run(folder: str) -> None:
+        await _Agents(create_app(settings, folder), broker, steps, stop).run(on_ready)
+
+    with tempfile.TemporaryDirectory() as folder:
         try:
-            asyncio.run(_Stream(broker, handle, stop, thread).run(settings, folder, on_ready))
+            asyncio.run(run(folder))
         finally:
             stop.set()
 
 
-class _Stream:
-    def __init__(
-        self,
-        broker: Broker,
-        handle: Callable[[Record], object],
-        stop: Flag,
-        thread: ThreadPoolExecutor,
-    ) -> None:
-        self._broker = broker
-        self._handle = handle
+class _Agents:
+    def __init__(self, app: faust.App, broker: Broker, steps: Steps, stop: Flag) -> None:
+        self._app = app
+        self._steps = steps
         self._stop = stop
-        self._thread = thread
-        self._turn = asyncio.Lock()
-        self._taken_at = time.monotonic()
-        self._next: dict[tuple[str, int], int] = {}
         self._failure: BaseException | None = None
+        topics = broker.topics.live, broker.topics.replay  # Live posts go ahead of a dump.
+        for name in topics:
+            # Faust's own acknowledgements would move past messages that failed or that it dropped.
+            app.agent(app.topic(name, acks=False), name=name)(self._decode)
+        self._offsets = Offsets(app.consumer, broker, stop)
+        self._inbox = Inbox(app.consumer, topics, stop)
 
-    async def run(self, settings: Settings, folder: str, on_ready: Callable[[int], object]) -> None:
-        topics = self._broker.topics
-        app = _app(settings, topics.group, folder)
-        for name in (topics.live, topics.replay):
-            app.agent(app.topic(name, acks=False), name=name)(self._agent)
-        _rewind_fresh_partitions(app.consumer)
-        _close_quietly(app.consumer)
+    async def _decode(self, stream: Any) -> None:
+        """The agent of each topic."""
+        async for event in stream.events():
+            try:
+                async for record in self._offsets.up_to(_record(event.message)):
+                    self._inbox.put(self._steps.decode(record))
+            except Exception as error:
+                self._fail(error)  # Faust would restart the agent, and go on after the message.
 
-        starting = asyncio.create_task(app.start())
+    async def _analyse(self) -> None:
+        """The model reads the next messages while the store writes the last."""
+        committing = asyncio.create_task(self._commit([]))
+        try:
+            while messages := await self._inbox.gather(self._steps.posts_in_a_pass):
+                analysed = await asyncio.to_thread(self._steps.analyse, messages)
+                if not await committing:
+                    break
+                committing = asyncio.create_task(self._commit(analysed))
+        except Exception as error:
+            self._fail(error)
+        await committing
+
+    async def _commit(self, messages: list[Message]) -> bool:
+        try:
+            for message in messages:
+                await asyncio.to_thread(self._steps.commit, message)
+                await self._offsets.acknowledge(message.record)
+        except Exception as error:
+            self._fail(error)
+            return False
+        return True
+
+    async def run(self, on_ready: Callable[[int], object]) -> None:
+        app = self._app
+        internals.rewind_fresh_partitions(app.consumer)
+        internals.close_quietly(app.consumer)
+        starting, analysing = asyncio.create_task(app.start()), asyncio.create_task(self._analyse())
         while not self._stop.is_set():
             if cause := app.crash_reason or (starting.done() and starting.exception()):
-                self._failure = BrokerError(f"The stream from Kafka broke: {cause!r}")
-                self._stop.set()
-            elif starting.done() and not app.rebalancing and not self._is_stuck():
+                self._fail(BrokerError(f"The stream from Kafka broke: {cause!r}"))
+            elif starting.done() and not app.rebalancing:
+                self._offsets.forget(self._inbox.drop_unassigned())
+                self._inbox.limit_fetching()
                 on_ready(len(app.consumer.assignment()))
             await asyncio.sleep(_POLL_SECONDS)
+        await analysing
         # Leaving the group hands the partitions over at once. A broker that is away cannot be told.
         with suppress(TimeoutError):
-            async with self._turn, asyncio.timeout(_SECONDS_TO_LEAVE):
-                await app.stop()
+            await asyncio.wait_for(app.stop(), _SECONDS_TO_LEAVE)
         if self._failure:
             raise self._failure
 
-    def _is_stuck(self) -> bool:
-        return self._turn.locked() and time.monotonic() - self._taken_at > _STUCK_AFTER_SECONDS
-
-    async def _agent(self, stream: Any) -> None:
-        loop = asyncio.get_running_loop()
-        async for event in stream.events():
-            message = event.message
-            value = message.value or b""
-            record = Record(
-                message.topic, message.partition, message.offset, message.timestamp, value
-            )
-            async with self._turn:
-                if self._stop.is_set():
-                    continue
-                self._taken_at = time.monotonic()
-                try:
-                    await loop.run_in_executor(self._thread, self._handle_in_order, record)
-                    await self._until_stopped(_commit(stream.app.consumer, record))
-                except Exception as error:
-                    # Faust would restart the agent, and carry on after the failed message.
-                    self._failure = error
-                    self._stop.set()
-
-    async def _until_stopped(self, commit: Coroutine[Any, Any, None]) -> None:
-        """aiokafka would wait for an absent broker for ever, and keep the process from ending."""
-        task = asyncio.create_task(commit)
-        while not task.done():
-            stopping = self._stop.is_set()
-            await asyncio.wait([task], timeout=_SECONDS_TO_COMMIT)
-            if stopping and task.cancel():
-                return
-        task.result()
-
-    def _handle_in_order(self, record: Record) -> None:
-        place = record.topic, record.partition
-        if record.offset > self._next.get(place, 0):
-            # Nearly always another worker has done those before it. If not, they are fetched.
-            first = self._first_unread(record)
-            for missed in self._broker.read(*place, range(first, record.offset)):
-                self._handle(missed)
-        self._handle(record)
-        self._next[place] = record.offset + 1
-
-    def _first_unread(self, record: Record) -> int:
-        while True:
-            try:
-                return self._broker.unread(record.topic)[record.partition].start
-            except BrokerError:
-                if self._stop.wait(1):
-                    raise
+    def _fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
+        self._stop.set()
 
 
-def _app(settings: Settings, group: str, folder: str) -> faust.App:
+def create_app(settings: Settings, folder: str) -> faust.App:
     app = faust.App(
-        group,
+        Topics(settings).group,
         broker=[f"kafka://{server}" for server in servers(settings)],
         broker_credentials=_credentials(settings),
         datadir=folder,
         key_serializer="raw",
         value_serializer="raw",
         consumer_auto_offset_reset="earliest",
-        # A message is hundreds of posts, so a few in hand are plenty.
+        # A message is hundreds of posts, so a few at a time are plenty.
         broker_max_poll_records=4,
         stream_buffer_maxsize=16,
         broker_heartbeat_interval=1,
@@ -176,35 +153,5 @@ def _credentials(settings: Settings) -> Any:
     return context and faust.SSLCredentials(context)
 
 
-async def _commit(consumer: Any, record: Record) -> None:
-    """Past Faust, which crashes if a rebalance has taken the partition. The message comes again."""
-    thread, place = consumer._thread, TopicPartition(record.topic, record.partition)
-    with suppress(CommitFailedError, IllegalStateError):
-        await thread.call_thread(thread._consumer.commit, {place: record.offset + 1})
-
-
-def _rewind_fresh_partitions(consumer: Any) -> None:
-    """Faust drops what it fetches in a rebalance and seeks back, but only to a committed offset."""
-    seek_to_committed = consumer.seek_to_committed
-
-    async def seek_to_committed_or_start() -> dict[TP, int | None]:
-        offsets: dict[TP, int | None] = await seek_to_committed()
-        if fresh := [partition for partition, offset in offsets.items() if not offset]:
-            await consumer._thread.seek_to_beginning(*fresh)
-        return offsets
-
-    consumer.seek_to_committed = seek_to_committed_or_start
-
-
-def _close_quietly(consumer: Any) -> None:
-    """While a broker is away, aiokafka cancels its own retries on closing, and lets that escape.
-
-    Faust's thread would die with a traceback, and never say that it had stopped.
-    """
-    on_thread_stop = consumer._thread.on_thread_stop
-
-    async def on_thread_stop_quietly() -> None:
-        with suppress(asyncio.CancelledError, KafkaError):
-            await on_thread_stop()
-
-    consumer._thread.on_thread_stop = on_thread_stop_quietly
+def _record(sent: Any) -> Record:
+    return Record(sent.topic, sent.partition, sent.offset, sent.timestamp, sent.value or b"")

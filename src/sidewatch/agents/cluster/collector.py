@@ -1,12 +1,13 @@
 """Screen posts and send them to Kafka. Only hashes and masked text leave this process."""
 
 import logging
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from threading import Event as Flag
 from typing import NamedTuple
+
+from more_itertools import ilen
+from tenacity import Retrying, retry_if_exception_type, retry_if_result, wait_fixed
 
 from sidewatch.agents.cluster import dead_letters
 from sidewatch.agents.local.replay_ledger import Ledger
@@ -118,15 +119,22 @@ def _pack(batch: Batch) -> _Packed:
 
 
 def _wait_for_workers(broker: Broker, dead_before: int) -> None:
-    ends: dict[int, int] = {}
-    while True:
-        with suppress(BrokerError):
-            unread = broker.unread(broker.topics.replay)
-            ends = ends or {partition: offsets.stop for partition, offsets in unread.items()}
-            if all(unread[partition].start >= end for partition, end in ends.items()):
-                dead = dead_letters.waiting(broker).stop - dead_before
-                break
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    patiently = Retrying(
+        retry=retry_if_exception_type(BrokerError) | retry_if_result(lambda done: done is False),
+        wait=wait_fixed(_SECONDS_BETWEEN_LOOKS),
+    )
+    sent = patiently(broker.unread, broker.topics.replay)
+
+    def is_stored() -> bool:
+        unread = broker.unread(broker.topics.replay)
+        return all(unread[partition].start >= left.stop for partition, left in sent.items())
+
+    def count_new_dead_letters() -> int:
+        ids = range(dead_before, dead_letters.waiting(broker).stop)
+        return ilen(dead_letters.read_dead_letters(broker, ids))
+
+    patiently(is_stored)
+    dead = patiently(count_new_dead_letters)
     if dead:
         raise SidewatchError(
             f"Workers set aside {dead:,} messages meanwhile. See `sidewatch dead-letters list`."

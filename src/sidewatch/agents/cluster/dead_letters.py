@@ -1,4 +1,4 @@
-"""Messages that no worker could store. They wait, byte for byte, to be sent again or discarded."""
+"""What no worker could store: a message, or some posts. It waits to be sent again or discarded."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from sidewatch.streams.kafka.broker import Broker, Record
+from sidewatch.streams.kafka.messages import FILLER
 
 _PARTITION = 0
 _LONGEST_CAUSE = 500
@@ -40,6 +41,8 @@ def waiting(broker: Broker) -> range:
 def read_dead_letters(broker: Broker, ids: range) -> Iterator[tuple[DeadLetter, bytes]]:
     """Each with its message, which holds the masked text of posts."""
     for record in broker.read(broker.topics.dead, _PARTITION, ids):
+        if record.value == FILLER:
+            continue
         topic, partition, offset, cause = (
             (record.headers.get(name) or b"").decode(errors="replace")
             for name in ("topic", "partition", "offset", "cause")
@@ -62,3 +65,11 @@ def discard(broker: Broker, ids: range) -> int:
     if ids:
         broker.delete_before(broker.topics.dead, {_PARTITION: ids.stop})
     return len(ids)
+
+
+def tidy(broker: Broker) -> None:
+    """Close the last segment with a filler, so that Kafka frees what has been discarded."""
+    ids = waiting(broker)
+    # Only if no letter came in before the filler may the filler be deleted.
+    if ids.stop and not ids and broker.send(broker.topics.dead, FILLER) == ids.stop:
+        discard(broker, range(ids.stop, ids.stop + 1))

@@ -4,12 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from sidewatch.pipeline.judging.tick import SOURCE_DOWN_AFTER
-
 
 class _Goal(NamedTuple):
-    taken_at: datetime
-    observed: Mapping[str, datetime]
+    time: datetime
     ends: Mapping[int, int]
 
 
@@ -24,27 +21,13 @@ class Watermark:
         self.time: datetime | None = None
         """None until the workers have first caught up."""
         self._goal: _Goal | None = None
-        self._last_news: dict[str, tuple[datetime, datetime]] = {}
 
-    def update(
-        self, now: datetime, observed: Mapping[str, datetime], unread: Mapping[int, range]
-    ) -> None:
-        """Read `observed`, each source's latest word in the store, before asking for `unread`."""
-        ends = {partition: offsets.stop for partition, offsets in unread.items()}
-        latest = _Goal(now, observed, ends)
+    def update(self, read_until: datetime, unread: Mapping[int, range]) -> None:
+        """Ask the store how far the sources have read before asking Kafka what is `unread`."""
+        latest = _Goal(read_until, {partition: left.stop for partition, left in unread.items()})
         for goal in filter(None, (self._goal, latest)):
             self._goal = goal
             if any(unread[partition].start < end for partition, end in goal.ends.items()):
                 return
-            self.time = self._slowest(goal)
+            self.time = goal.time
         self._goal = None
-
-    def _slowest(self, goal: _Goal) -> datetime:
-        running = []
-        for source, until in goal.observed.items():
-            known, heard_at = self._last_news.get(source, (None, goal.taken_at))
-            if until != known:
-                self._last_news[source] = until, goal.taken_at
-            if until != known or goal.taken_at - heard_at < SOURCE_DOWN_AFTER:
-                running.append(until)
-        return min(running or [max(goal.observed.values(), default=goal.taken_at)])

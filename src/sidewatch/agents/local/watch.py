@@ -7,6 +7,7 @@ from threading import Event as Flag
 
 from sidewatch.agents.runtime import metrics
 from sidewatch.agents.runtime.health import Health
+from sidewatch.agents.runtime.judging import report_judging
 from sidewatch.agents.runtime.pump import Pump, screens_for
 from sidewatch.alerts.courier import Courier
 from sidewatch.pipeline.intake.analyser import Analyser
@@ -52,6 +53,7 @@ def watch(
                 try:
                     tick(store, settings, clock.now(), courier=courier)
                     metrics.measure_outbox(store)
+                    report_judging(store, health, clock.now())
                     health.beat("tick")
                 except StoreError as error:
                     health.explain("tick", str(error))

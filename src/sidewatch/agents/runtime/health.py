@@ -1,7 +1,17 @@
 """Whether each part of a process has made progress lately."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass
+class _Expectation:
+    part: str
+    since: float
+    patience: float
+    cause: str | None = None
 
 
 class Health:
@@ -9,26 +19,38 @@ class Health:
 
     def __init__(self, seconds: Callable[[], float] = time.monotonic) -> None:
         self._seconds = seconds
-        self._patience: dict[str, float] = {}
-        self._beats: dict[str, float] = {}
-        self._causes: dict[str, str] = {}
+        self._expected: dict[object, _Expectation] = {}
+        self.faults: dict[str, str] = {}
+        """What is known to be wrong right now, by part. Replace it whole."""
+        self.notes: dict[str, str] = {}
+        """What is worth knowing, and is no fault."""
 
     def expect(self, part: str, within_seconds: float) -> None:
-        self.beat(part)
-        self._patience[part] = within_seconds
+        self._expected[part] = _Expectation(part, self._seconds(), within_seconds)
 
     def beat(self, part: str) -> None:
-        self._beats[part] = self._seconds()
-        self._causes.pop(part, None)
+        if expected := self._expected.get(part):
+            expected.since, expected.cause = self._seconds(), None
 
     def explain(self, part: str, cause: str) -> None:
         """Say what is wrong, to be shown if the part does not recover in time."""
-        self._causes[part] = cause
+        if expected := self._expected.get(part):
+            expected.cause = cause
+
+    @contextmanager
+    def expecting_an_end(self, part: str, within_seconds: float) -> Iterator[Callable[[str], None]]:
+        """The block is a problem while it overruns. It gets a function for saying why."""
+        key = object()
+        expected = self._expected[key] = _Expectation(part, self._seconds(), within_seconds)
+        try:
+            yield lambda cause: setattr(expected, "cause", cause)
+        finally:
+            del self._expected[key]
 
     def problems(self) -> dict[str, str]:
         now = self._seconds()
-        return {
-            part: self._causes.get(part, f"no progress for {now - self._beats[part]:.0f} s")
-            for part, patience in self._patience.copy().items()
-            if now - self._beats[part] > patience
+        return self.faults | {
+            expected.part: expected.cause or f"no progress for {now - expected.since:.0f} s"
+            for expected in self._expected.copy().values()
+            if now - expected.since > expected.patience
         }

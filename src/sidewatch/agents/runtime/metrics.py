@@ -24,6 +24,9 @@ latency = Histogram(
     buckets=_SECONDS,
 )
 outbox = Gauge("sidewatch_outbox_notifications", "Notifications not delivered.", ["state"])
+not_judging = Gauge(
+    "sidewatch_not_judging", "1 while a live dataset cannot be judged.", ["dataset", "cause"]
+)
 unread_messages = Gauge(
     "sidewatch_unread_messages", "Messages in Kafka that no worker has stored yet.", ["topic"]
 )

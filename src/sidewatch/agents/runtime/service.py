@@ -71,7 +71,8 @@ def serving_status(settings: Settings, health: Health) -> Iterator[None]:
         problems = health.problems()
         status = "503 Service Unavailable" if problems else "200 OK"
         respond(status, [("Content-Type", "application/json")])
-        return [msgspec.json.encode({"healthy": not problems, "problems": problems}), b"\n"]
+        notes = {"notes": health.notes} if health.notes else {}
+        return [msgspec.json.encode({"healthy": not problems, "problems": problems} | notes), b"\n"]
 
     server.set_app(route)
     log.info("Serving /metrics and /health", extra={"host": host, "port": port})

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, func, select, true
 from sidewatch.storage.db.store import Store
 
 _LOCK = int.from_bytes(b"sw-lead")
-# So that a leader that hangs, or whose machine vanishes, gives way.
-_FORFEIT_AFTER = "30s"
+FORFEIT_AFTER_SECONDS = 15
+"""A leader that hangs, or whose machine vanishes, gives way after this long."""
 
 
 class Leadership:
@@ -47,5 +47,6 @@ class Leadership:
         connection.execution_options(isolation_level="AUTOCOMMIT")
         # Back in the pool it would keep the lock.
         connection.detach()
-        connection.execute(select(func.set_config("idle_session_timeout", _FORFEIT_AFTER, False)))
+        limit = f"{FORFEIT_AFTER_SECONDS}s"
+        connection.execute(select(func.set_config("idle_session_timeout", limit, False)))
         return connection

@@ -3,7 +3,6 @@
 import logging
 import random
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
@@ -11,12 +10,16 @@ from itertools import count
 from typing import Any, NamedTuple, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
-from kafka.admin import OffsetSpec
+from kafka.admin import ConfigResource, OffsetSpec
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from sidewatch.errors import SidewatchError
 from sidewatch.settings import Settings
+from sidewatch.streams.kafka import internals
 from sidewatch.streams.kafka.security import client_options
-from sidewatch.streams.kafka.topics import DEAD_LETTER_BYTES, Topics
+from sidewatch.streams.kafka.topics import DEAD_LETTER_BYTES, KEPT_UP, Topics
+
+log = logging.getLogger(__name__)
 
 _CONNECT_MS = 10_000
 _PATIENCE_MS = 120_000
@@ -30,9 +33,6 @@ _NOT_READY = (
 for _client in ("kafka", "aiokafka"):
     logging.getLogger(_client).addHandler(logging.NullHandler())
     logging.getLogger(_client).propagate = False
-
-Offsets = Mapping[int, int]
-"""By partition."""
 
 
 class BrokerError(SidewatchError):
@@ -58,19 +58,28 @@ class Broker:
         self._clients = ExitStack()
         self._turns = count(random.randrange(1 << 16))
         with self._explaining_failure():
-            with _naming_the_cause():
+            with internals.naming_why_connecting_fails():
                 admin = KafkaAdminClient(**self._options, bootstrap_timeout_ms=_CONNECT_MS)
             self._admin = self._clients.enter_context(admin)
             self._create_topics()
 
-    def send(self, topic: str, value: bytes, headers: Mapping[str, bytes] | None = None) -> None:
-        """Return once every in-sync replica has the message, or fail after two minutes."""
+    def send(
+        self,
+        topic: str,
+        value: bytes,
+        headers: Mapping[str, bytes] | None = None,
+        *,
+        partition: int | None = None,
+    ) -> int:
+        """Return its offset once every in-sync replica has it, or fail after two minutes."""
         with self._explaining_failure():
-            # In turn, since batches commute and even shares keep all workers busy.
-            partitions = sorted(self._producer.partitions_for(topic))
-            partition = partitions[next(self._turns) % len(partitions)]
+            if partition is None:
+                # In turn, since batches commute and even shares keep all workers busy.
+                partitions = sorted(self._producer.partitions_for(topic))
+                partition = partitions[next(self._turns) % len(partitions)]
             named = list((headers or {}).items())
-            self._producer.send(topic, value, headers=named, partition=partition).get()
+            sent = self._producer.send(topic, value, headers=named, partition=partition)
+            return int(sent.get().offset)
 
     def read(self, topic: str, partition: int, wanted: range) -> Iterator[Record]:
         """The messages at these offsets, whoever else has read them."""
@@ -109,9 +118,19 @@ class Broker:
             for place in places
         }
 
-    def delete_before(self, topic: str, offsets: Offsets) -> None:
+    def delete_before(self, topic: str, offsets: Mapping[int, int]) -> None:
+        """The offsets are by partition."""
         with self._explaining_failure():
             self._admin.delete_records({TopicPartition(topic, p): o for p, o in offsets.items()})
+
+    def renew_topic_settings(self) -> None:
+        """For topics that an earlier release or someone else made. A refusal is only logged."""
+        topics = [ConfigResource("topic", name, KEPT_UP) for name in self.topics.layouts()]
+        with self._explaining_failure():
+            results = self._admin.alter_configs(topics, raise_on_unknown=False)["topic"]
+        for topic, result in results.items():
+            if result != "OK":
+                log.warning("Topic's settings not renewed", extra={"topic": topic, "cause": result})
 
     def __enter__(self) -> Self:
         return self
@@ -144,16 +163,21 @@ class Broker:
 
     def _committed(self, places: list[TopicPartition]) -> Any:
         """A broker that has just started takes a moment to know its groups."""
-        group, deadline = self.topics.group, time.monotonic() + _CONNECT_MS / 1000
-        while True:
+        group = self.topics.group
+
+        def ask() -> Any:
             try:
                 return self._admin.list_group_offsets({group: places})[group]
-            except errors.KafkaError as error:
-                # Or the client would ask for ever at the broker that first held the group.
-                self._admin._manager.cluster._coordinators.clear()
-                if not isinstance(error, _NOT_READY) or time.monotonic() > deadline:
-                    raise
-            time.sleep(0.2)
+            except errors.KafkaError:
+                internals.forget_coordinators(self._admin)
+                raise
+
+        return Retrying(
+            retry=retry_if_exception_type(_NOT_READY),
+            wait=wait_fixed(0.2),
+            stop=stop_after_delay(_CONNECT_MS / 1000),
+            reraise=True,
+        )(ask)
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
@@ -161,25 +185,3 @@ class Broker:
             yield
         except (errors.KafkaError, OSError) as error:
             raise BrokerError(f"Cannot use Kafka at {self._name}: {error}") from error
-
-
-@contextmanager
-def _naming_the_cause() -> Iterator[None]:
-    """kafka-python only logs why it cannot connect, and tries until it times out."""
-    causes: Counter[str] = Counter()
-
-    def note(record: logging.LogRecord) -> bool:
-        causes.update(str(value) for value in record.args or () if isinstance(value, Exception))
-        return False
-
-    logger = logging.getLogger("kafka.net.manager")
-    logger.addFilter(note)
-    try:
-        yield
-    except errors.KafkaTimeoutError as timeout:
-        cause = max(causes, key=causes.__getitem__, default=str(timeout))
-        # A broker may hang up on a wrong password or protocol before its answer can be read.
-        hint = ". Check the TLS and SASL settings." if "disconnected" in cause else ""
-        raise ConnectionError(cause + hint) from None
-    finally:
-        logger.removeFilter(note)

@@ -1,10 +1,11 @@
-"""The body of a Kafka message: `{"format": 1, "batch": {...}}`, as JSON.
+"""The body of a Kafka message: `{"format": 2, "batch": {...}}`, as JSON.
 
-Messages outlive the release that wrote them. A field may be added to `Batch` with a default; any
-other change needs a new format, and a reader for the old one.
+Messages outlive the release that wrote them. Format 1 lacks each post's context and the gate's
+version, and is read with their defaults. Format 2 has a number of its own so that an older worker
+sets it aside, and does not store its posts without their context.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Raw, Struct
@@ -13,11 +14,14 @@ from msgspec.structs import replace
 from sidewatch.errors import SidewatchError
 from sidewatch.records import Batch, Tally
 
-FORMAT = 1
+FORMAT = 2
+FILLER = b'{"format":2,"batch":null}'
+"""It holds nothing. The leader sends it to make Kafka begin a new segment."""
 MAX_BYTES = 900_000
 """Kafka's usual cap is 1 MB. The longest post that a reader accepts takes at most 600 kB."""
 # About a second of a processor's time, so that workers share even a small dump.
 _MOST_CANDIDATES = 500
+_READABLE_FORMATS = (1, FORMAT)
 _DIVISIBLE = ("candidates", "deleted_posts", "removed_authors", "rejections")
 
 
@@ -37,25 +41,28 @@ def encode(batch: Batch) -> Iterator[bytes]:
         if len(message) <= MAX_BYTES:
             yield message
             return
-    for half in _halves(batch):
+    if not (parts := halves(batch)):
+        raise SidewatchError(f"A record needs more than a message's {MAX_BYTES:,} bytes.")
+    for half in parts:
         yield from encode(half)
 
 
 def decode(message: bytes) -> Batch:
     try:
         envelope = msgspec.json.decode(message, type=_Envelope)
-        if envelope.format != FORMAT:
+        if envelope.format not in _READABLE_FORMATS:
             raise MessageError(f"Format {envelope.format} is unknown. Upgrade the workers.")
         return msgspec.json.decode(envelope.batch, type=Batch)
     except (ValueError, RecursionError) as error:
         raise MessageError(f"Not a Sidewatch message: {error}") from None
 
 
-def _halves(batch: Batch) -> tuple[Batch, Batch]:
+def halves(batch: Batch) -> tuple[Batch, Batch] | None:
+    """None for a single item. The second half has the observations and the tally."""
     items = [(field, item) for field in _DIVISIBLE for item in getattr(batch, field)]
     items += [("seen", hour) for hour in batch.seen.items()]
     if len(items) < 2:
-        raise SidewatchError(f"A record needs more than a message's {MAX_BYTES:,} bytes.")
+        return None
     first, second = (
         replace(
             batch,
@@ -65,3 +72,18 @@ def _halves(batch: Batch) -> tuple[Batch, Batch]:
         for half in (items[::2], items[1::2])
     )
     return replace(first, observations=(), tally=Tally()), second
+
+
+def emptied(batch: Batch) -> Batch:
+    """For the same dataset, and with nothing in it."""
+    return replace(batch, seen={}, observations=(), tally=Tally(), **dict.fromkeys(_DIVISIBLE, ()))
+
+
+def joined(pieces: Sequence[Batch]) -> Batch:
+    """Some pieces of one batch, put together again."""
+    items = {
+        field: tuple(item for piece in pieces for item in getattr(piece, field))
+        for field in (*_DIVISIBLE, "observations")
+    }
+    seen = {hour: keys for piece in pieces for hour, keys in piece.seen.items()}
+    return replace(emptied(pieces[0]), seen=seen, **items)

@@ -7,11 +7,16 @@ from sidewatch.settings import Settings
 DEAD_LETTER_BYTES = 2 << 20
 """Room for the largest message of the other topics, and a note of what was wrong with it."""
 
-_HOUR_MS = 3_600_000
-_CONFIGS = {
-    "retention.ms": 30 * 24 * _HOUR_MS,
+_MINUTE_MS = 60_000
+KEPT_UP = {
     # Kafka frees only whole segments, and these hold text that should go once it is stored.
-    "segment.ms": _HOUR_MS,
+    "segment.ms": str(5 * _MINUTE_MS),
+    # By the broker's clock. A collector's could have its messages refused, or expire them unread.
+    "message.timestamp.type": "LogAppendTime",
+}
+"""The leader also sets these on topics that exist already."""
+_CONFIGS = KEPT_UP | {
+    "retention.ms": 30 * 24 * 60 * _MINUTE_MS,
     # So that no producer can choose a codec that the workers lack.
     "compression.type": "uncompressed",
 }
