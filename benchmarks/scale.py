@@ -9,9 +9,10 @@ import os
 import resource
 import time
 from collections import deque
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from threading import Event, Thread
 
 import numpy as np
@@ -41,7 +42,6 @@ from tests.databases import database
 
 POSTS_A_SECOND = 5_000_000 / 86_400
 SECONDS_A_BATCH = 0.25
-SECONDS_BETWEEN_TICKS = 0.5
 MINUTE = timedelta(minutes=1)
 
 
@@ -88,12 +88,19 @@ class Leader:
         tick(self._store, Settings(), now)
         return self._spent() - before
 
-    def keep_ticking(self, now, seconds):
-        started, spent = time.monotonic(), 0
-        while (elapsed := time.monotonic() - started) < seconds:
-            spent += self.tick(now + timedelta(seconds=elapsed))
-            time.sleep(max(0, started + elapsed + SECONDS_BETWEEN_TICKS - time.monotonic()))
-        return spent
+    def keep_leading(self, now, seconds):
+        """As a cluster's leader does, with one thread that counts and one that ticks."""
+
+        def repeat(duty, pause):
+            while (elapsed := time.monotonic() - started) < seconds:
+                duty(now + timedelta(seconds=elapsed))
+                time.sleep(pause)
+
+        started, before = time.monotonic(), self._spent()
+        duties = lambda _: roll_up(self._store, DATASET), partial(tick, self._store, Settings())
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(repeat, duties, (0.2, 2)))
+        return self._spent() - before
 
     def megabytes(self):
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
@@ -102,7 +109,7 @@ class Leader:
         self._backends.setdefault(pid := connection.info.backend_pid, psutil.Process(pid))
 
     def _spent(self):
-        served = sum(sum(backend.cpu_times()[:2]) for backend in self._backends.values())
+        served = sum(sum(backend.cpu_times()[:2]) for backend in [*self._backends.values()])
         return np.array([time.process_time(), served])
 
 
@@ -161,11 +168,8 @@ def _watching_counts(store, latencies):
     watcher.join()
 
 
-def measure(url, posts, days, seconds):
+def measure(url, loaded, seconds):
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn) as loader:
-        loaded = loader.submit(_fill, url, posts, days).result()
-    print(f"A day of {loaded:,} posts, after {days} days of counts", flush=True)
     answers, now = CachedAnswers(), LOADED_UNTIL
     stream = Stream(answers, loaded, seed=2)
     with (
@@ -187,10 +191,10 @@ def measure(url, posts, days, seconds):
 
         writer.submit(int).result()
         written = writer.submit(_write, url, loaded, now, seconds)
-        spent = leader.submit(_lead, url, "keep_ticking", now, seconds + 5).result()
+        spent = leader.submit(_lead, url, "keep_leading", now, seconds + 5).result()
         leader.submit(_lead, url, "tick", now + timedelta(seconds=seconds + 10)).result()
         writes, latencies, writer_megabytes = written.result()
-        _print_cpu("A minute of ticking twice a second", spent * 60 / seconds)
+        _print_cpu("A minute of counting as posts come, and ticking", spent * 60 / seconds)
         print(f"  Longest write, its waiting included: {max(writes):.2f} s")
         print(
             "  Counted within {:.2f} s (median), {:.2f} s (99th percentile)".format(
@@ -241,7 +245,11 @@ def main():
     arguments = parser.parse_args()
     for posts in [50_000] if arguments.quick else arguments.posts:
         with database(os.environ["SIDEWATCH_TEST_TIMESCALE"]) as url:
-            measure(url, posts, arguments.days, 10 if arguments.quick else 60)
+            # In another process, or its peak of memory would pass to those that are measured.
+            with ProcessPoolExecutor(1) as loader:
+                loaded = loader.submit(_fill, url, posts, arguments.days).result()
+            print(f"A day of {loaded:,} posts, after {arguments.days} days of counts", flush=True)
+            measure(url, loaded, 10 if arguments.quick else 60)
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ def volumes(shelf, span):
 def test_a_dump_that_grows_day_by_day_has_the_coverage_of_one_read_at_once(file_shelf):
     chance, whole = random.Random(0), {}
     for day in sorted(chance.sample(range(70), 45)):
-        pace, first = chance.choice([1, 40, 40, 40]), hour_number(MIDNIGHT) + 24 * day
-        hours = range(first + chance.choice([0, 0, 0, 15]), first + 24, chance.choice([1] * 9 + [9]))
-        seen = {hour: tuple(range(chance.randint(1, pace))) for hour in hours}
+        first, pace = hour_number(MIDNIGHT) + 24 * day, 1 + day // 10
+        hours = range(first + (chance.randrange(24) if chance.random() < 0.2 else 0), first + 24)
+        seen = {hour: tuple(range(chance.randint(pace, 2 * pace))) for hour in hours}
         file_shelf.add(seen=seen)
         file_shelf.counts()
         whole |= seen
