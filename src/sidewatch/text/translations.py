@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain
 from pathlib import Path
 
 from sidewatch.records import Entity
@@ -31,24 +30,20 @@ _FIGURE_OF_SPEECH = "-"
 class Translations:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._concepts: dict[str, dict[str, Concept | None]] = {key: {} for key in COUNTED_BY_NAME}
-        self._written: dict[str, list[tuple[str, str]]] = {}
+        self._names: list[tuple[str, str]] = []
         for english, language, name in _shipped():
             concept = (
                 None if english == _FIGURE_OF_SPEECH else vocabulary.lookup(english, "symptom")
             )
             self._concepts[language][phrase_key(name)] = concept
             if concept:
-                self._written.setdefault(concept.id, []).append((language, name))
+                self._names.append((language, name))
         self._phrases = {language: Phrases(names) for language, names in self._concepts.items()}
-
-    def names_of(self, concept: str) -> list[tuple[str, str]]:
-        """Each language and name, with its accents."""
-        return self._written.get(concept, [])
 
     def added_to(self, vocabulary: Vocabulary) -> Vocabulary:
         """For the gate, which then lets these names through too."""
         names = set()
-        for language, name in chain.from_iterable(self._written.values()):
+        for language, name in self._names:
             names.add(plain := normal_form(name))
             if language == "fr" and plain[0] in "aeiouh":
                 names.update((f"l{plain}", f"d{plain}"))  # The gate drops the apostrophe.

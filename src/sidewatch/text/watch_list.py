@@ -14,24 +14,17 @@ _BY_KIND = {
     "class": ("classes", "drug class"),
     "syndrome": ("syndromes",),
 }
+# A table needs one such column. A `class` column is the last choice, as it may only describe.
 _ANY_NAME = (
-    "names",
-    "concept",
-    "term",
-    "drug",
-    "symptom",
-    "disease",
-    "drugs",
-    "symptoms",
-    "diseases",
+    *("names", "concept", "term", "drug", "symptom", "disease", "drugs", "symptoms", "diseases"),
+    *("syndrome", "syndromes", "group", "groups", "class", "classes", "drug class"),
 )
 
 
 def read_watch_list(path: str | Path, names: Names) -> list[Subject]:
     """The names may be in one column, or in a column for each kind."""
     subjects: list[Subject] = []
-    columns = {"name": (*_ANY_NAME, "group", "groups"), **_BY_KIND}
-    for row in read_table(path, columns, required=()):
+    for row in read_table(path, {"name": _ANY_NAME, **_BY_KIND}, required=["name"]):
         try:
             cells = (cell for column, cell in row.values.items() if cell and column != "class")
             named = list(map(names.find, cells))
