@@ -4,6 +4,7 @@ import pytest
 
 from sidewatch import SidewatchError
 from sidewatch.settings import Settings
+from sidewatch.text.grouping_members import MemberFinder
 from sidewatch.text.grouping_tables import shipped_definitions
 from sidewatch.text.groupings import load_groupings
 from sidewatch.text.syndrome_rules import parse_rule
@@ -27,8 +28,11 @@ def own(tmp_path):
 
 
 def test_every_name_in_a_shipped_definition_is_known():
+    finder = MemberFinder(VOCABULARY, lambda *_: set())
+
     def known(name, kind="group"):
-        assert SHIPPED.concepts_named(name.removeprefix("not "), kind), name
+        name = name.removeprefix("not ")
+        assert SHIPPED.lookup(name, kind) or finder.concepts_named(name, kind), name
         return {name}
 
     for definition in shipped_definitions():
@@ -56,6 +60,8 @@ def test_more_than_1400_common_drugs_have_a_class_and_common_conditions_a_body_s
         ("antidepressants", "sertraline", "naltrexone and bupropion"),
         ("psychiatric medicines", "bupropion", "naltrexone and bupropion"),
         ("vaccines", "Moderna COVID-19 vaccine", "nirsevimab"),
+        ("Z-drugs", "zolpidem", "sleeping pills"),
+        ("mRNA vaccines", "Moderna COVID-19 vaccine", "COVID-19 vaccine"),
         ("liver injury", "jaundice", "hepatitis A"),
     ],
 )

@@ -18,6 +18,8 @@ def names():
         ("GLP-1", "class:glp-1-agonists"),
         (" ssri ", "class:ssris"),
         ("drug:ssris", "drug:ssris"),
+        ("covid jab", "class:covid-19-vaccine"),
+        ("sleep aid", "class:sleeping-pills"),
         ("suicidality", "group:suicidality"),
         ("hemorrhage", "group:any-bleeding"),
         ("flu-like", "syndrome:flu-like-illness"),

@@ -9,14 +9,12 @@ from itertools import product
 import msgspec
 from msgspec import Struct
 
-from sidewatch.errors import SidewatchError
 from sidewatch.records import GroupingKind, Mention, Subject
 from sidewatch.settings import Settings
+from sidewatch.text.grouping_members import MemberFinder
 from sidewatch.text.grouping_tables import Definition, read_definitions, shipped_definitions
-from sidewatch.text.syndrome_rules import Rule, parse_rule
+from sidewatch.text.syndrome_rules import Rule
 from sidewatch.text.vocabulary import Vocabulary, concept_id, load_vocabulary, normal_form
-
-_MEMBER_TYPE = {"class": "drug", "group": "symptom", "syndrome": "symptom"}
 
 
 class Grouping(Struct, frozen=True):
@@ -38,9 +36,7 @@ class Grouping(Struct, frozen=True):
     @property
     def version(self) -> str:
         """Changes when the same posts would be counted differently."""
-        return hashlib.sha256(msgspec.json.encode([sorted(self.members), self.rule])).hexdigest()[
-            :12
-        ]
+        return _digest([sorted(self.members), self.rule])
 
 
 class Groupings:
@@ -50,6 +46,7 @@ class Groupings:
         self.vocabulary = vocabulary
         self.by_id: dict[str, Grouping] = {}
         self._by_name: dict[tuple[str, str], str] = {}
+        self._finder = MemberFinder(vocabulary, self._members_of)
         for definition in shipped_definitions():
             self._add(definition, shipped=True)
         for definition in own:
@@ -110,8 +107,7 @@ class Groupings:
 
     @cached_property
     def version(self) -> str:
-        versions = sorted((grouping.id, grouping.version) for grouping in self.by_id.values())
-        return hashlib.sha256(msgspec.json.encode(versions)).hexdigest()[:12]
+        return _digest(sorted((grouping.id, grouping.version) for grouping in self.by_id.values()))
 
     @cached_property
     def _by_member(self) -> dict[str, list[Grouping]]:
@@ -121,22 +117,25 @@ class Groupings:
                 index[member].append(grouping)
         return dict(index)
 
+    def _members_of(self, name: str, kind: GroupingKind) -> Set[str]:
+        grouping = self.lookup(name, kind)
+        return grouping.members if grouping else set()
+
     def _add(self, definition: Definition, *, shipped: bool) -> None:
-        kind = definition.kind or self._kind_of(definition)
+        kind = definition.kind or self._finder.kind_of(definition)
         stated = [normal_form(name) for name in (definition.name, *definition.synonyms)]
         names = list(stated)
         rule = None
         if kind == "syndrome":
-            rule = self._rule(definition, shipped)
+            rule = self._finder.rule(definition, shipped=shipped)
             members = set(rule.sought())
         else:
-            members = self._members(definition, kind, shipped)
-            # A user's class called "insulin" need not hold every post that says so.
-            concept = self.vocabulary.lookup(definition.name, _MEMBER_TYPE[kind])
-            if concept and (shipped or concept.id in members):
-                members.add(concept.id)
-                if kind == "class":
-                    names += concept.names
+            members = self._finder.members(definition, kind, shipped=shipped)
+            # A class such as SSRIs also holds the posts that name no member, and takes their words.
+            namesake = self.vocabulary.by_id.get(concept_id("drug", definition.name))
+            if shipped and kind == "class" and namesake:
+                members.add(namesake.id)
+                names += namesake.names
         if not members:
             return  # The user's vocabulary has replaced the shipped one.
         replaced = None if shipped else self.lookup(definition.name, kind)
@@ -155,84 +154,6 @@ class Groupings:
         for name in grouping.names:
             self._by_name.setdefault((kind, name.replace(" ", "")), grouping.id)
 
-    def _kind_of(self, definition: Definition) -> GroupingKind:
-        """By its first member that is known or, if all are misspelt, by what they resemble."""
-        cells = [cell for cell, _ in definition.members]
-        for name in (name for cell in cells for name in (cell, *cell.split(","))):
-            if self.concepts_named(name, "class"):
-                return "class"
-            if self.concepts_named(name, "group"):
-                return "group"
-        near = self.vocabulary.suggest(cells[0], limit=1)
-        return "class" if near and self.vocabulary.lookup(near[0], "drug") else "group"
-
-    def _rule(self, definition: Definition, shipped: bool) -> Rule:
-        def conditions(name: str) -> Set[str]:
-            return self.concepts_named(name, "group") or (
-                set() if shipped else self._refuse(name, "group")
-            )
-
-        try:
-            return parse_rule(definition.rule, conditions)
-        except SidewatchError as error:
-            raise SidewatchError(f"{definition.where}: {error}") from None
-
-    def _members(self, definition: Definition, kind: GroupingKind, shipped: bool) -> set[str]:
-        included: set[str] = set()
-        excluded: set[str] = set()
-        for written, where in definition.members:
-            # Commas part names, unless they are within one: "hand, foot and mouth disease".
-            whole = "," not in written or self.concepts_named(written, kind)
-            for name in [written] if whole else filter(None, map(str.strip, written.split(","))):
-                left_out = name.lower().startswith("not ") and not self.concepts_named(name, kind)
-                name = name[len("not ") :] if left_out else name
-                concepts = self.concepts_named(name, kind)
-                if not (concepts or shipped):
-                    self._refuse(name, kind, f"{where}: ")
-                (excluded if left_out else included).update(concepts)
-        if not (included - excluded or shipped):
-            raise SidewatchError(f"{definition.where}: {definition.name} is left with no members.")
-        return included - excluded
-
-    def concepts_named(self, name: str, kind: GroupingKind) -> Set[str]:
-        """A grouping stands for its members, and `*statin` for each drug with that ending."""
-        if grouping := self.lookup(name, kind):
-            return grouping.members
-        if kind == "class" and name.startswith("*") and (ending := normal_form(name)):
-            candidates = self._drugs_by_last_letters.get(ending[-3:], ())
-            return self._with_products(drug for drug in candidates if drug.endswith(ending))
-        concept = self.vocabulary.lookup(name, _MEMBER_TYPE[kind]) or self.vocabulary.current(name)
-        fits = concept and (concept.type == "drug") == (kind == "class")
-        return self._with_products([concept.id] if concept and fits else [])
-
-    def _with_products(self, concepts: Iterable[str]) -> set[str]:
-        return {found for c in concepts for found in (c, *self._products.get(c, ()))}
-
-    def _refuse(self, name: str, kind: GroupingKind, where: str = "") -> Set[str]:
-        near = self.vocabulary.suggest(name, _MEMBER_TYPE[kind])
-        hint = f"Did you mean {', '.join(near)}?" if near else "Add it to your vocabulary."
-        what = "drug" if kind == "class" else "condition"
-        raise SidewatchError(f"{where}No {what} is called {name!r}. {hint}")
-
-    @cached_property
-    def _drugs_by_last_letters(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for concept in self.vocabulary.concepts:
-            if concept.type == "drug":
-                index[concept.id[-3:]].append(concept.id)
-        return index
-
-    @cached_property
-    def _products(self) -> dict[str, list[str]]:
-        """For each drug, the combinations and forms that hold it, which are in its classes too."""
-        products = defaultdict(list)
-        for concept in self.vocabulary.concepts:
-            if concept.type == "drug" and " " in concept.name:
-                for ingredient in _ingredients(concept.name):
-                    if drug := self.vocabulary.lookup(ingredient, "drug"):
-                        products[drug.id].append(concept.id)
-        return products
-
 
 def merge_mentions(mentions: Iterable[Mention]) -> list[Mention]:
     """One for each subject, which has every flag that any of the subject's mentions has."""
@@ -249,14 +170,6 @@ def merge_mentions(mentions: Iterable[Mention]) -> list[Mention]:
     return list(merged.values())
 
 
-def _ingredients(name: str) -> Iterator[str]:
-    if " and " in name:
-        yield from name.replace(" and ", ",").split(",")
-    for form in (" lipid complex", " combination products", " resin"):
-        if name.lower().endswith(form):
-            yield name[: -len(form)]
-
-
 def load_groupings(settings: Settings, vocabulary: Vocabulary | None = None) -> Groupings:
     vocabulary = vocabulary or load_vocabulary(settings)
     if settings.groups is None:
@@ -267,3 +180,7 @@ def load_groupings(settings: Settings, vocabulary: Vocabulary | None = None) -> 
 @lru_cache(maxsize=1)
 def shipped_groupings(vocabulary: Vocabulary) -> Groupings:
     return Groupings(vocabulary)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:12]
