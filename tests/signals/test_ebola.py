@@ -22,3 +22,6 @@ def test_ebola_is_raised_as_news_in_july_and_again_when_it_reaches_dallas(forum,
     assert "07-01" <= days[0] <= "07-31"
     assert days[-1] in ("09-30", "10-01")
     assert len(signals) - len(ebola) <= 6
+    countries = [s.country for s in sorted(ebola, key=lambda s: s.raised_at) if s.country]
+    assert {"LR", "NG", "SL", "GN"} & set(countries)
+    assert countries[-1] == "US"
