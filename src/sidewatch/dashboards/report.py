@@ -147,7 +147,7 @@ def periodic_html(
         settings,
         with_text=with_text,
         report=desk.periodic(scope.dataset.name, concept, period.since, period.end),
-        members=[member.name for member in members],
+        members=[m.name for m in members if m.name != watched[0].name],
         curves=[series_chart(scope, concept, f, signals) for f in ("reactions", "posts")],
         coverage=summaries.coverage(scope, collection_chart(scope)),
         days_judged=summaries.days_judged(scope),
