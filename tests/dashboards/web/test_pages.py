@@ -181,3 +181,18 @@ def test_a_busy_thread_is_listed_apart_and_a_signal_shows_its_phrases(scene):
 def test_an_odd_address_never_breaks_a_page(reader, query):
     for path in ("/", "/signals", "/cases", "/series", "/search", "/heatmap", "/map", "/report"):
         assert reader.get(f"{path}?concept={DRUG}&{query}").status_code in (200, 400, 404, 422)
+
+
+def test_the_subscription_form_takes_groupings_countries_and_cases(scene):
+    client = story.client_of(scene)
+    form = {
+        "destination": WebhookReceiver().url,
+        "about": "GLP-1\nsuicidality\nflu-like illness\nlack of effect\nSSRI bleeding",
+        "countries": "Spain, pt,",
+        "serious_cases": "true",
+    }
+    assert "Subscribed" in Page(client.post("/subscriptions", data=form)).text
+    interest = items(client, "subscriptions")[0]["interest"]
+    kinds = {concept.partition(":")[0] for concept in interest["subjects"]}
+    assert kinds >= {"class", "group", "syndrome", "situation"}
+    assert (interest["countries"], interest["cases"]) == (["ES", "PT"], ["serious"])

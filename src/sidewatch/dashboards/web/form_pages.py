@@ -1,5 +1,6 @@
 """The pages that need no dataset: subscriptions, and analysing a pasted post."""
 
+from collections import defaultdict
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Request, Response
@@ -22,7 +23,11 @@ class SubscriptionForm(BaseModel):
     name: str = ""
     about: str = ""
     driver: Driver | None = None
+    countries: str = ""
     serious: bool = False
+    serious_cases: bool = False
+    situation_cases: bool = False
+    conversations: bool = False
     digest_hour: int | None = None
 
 
@@ -43,9 +48,9 @@ def analyze(site: TheSite, sent: Sent, text: Annotated[str, Form()] = "") -> Res
 
 
 @router.get("/subscriptions")
-def subscriptions(request: Request, site: TheSite, about: str = "") -> Response:
+def subscriptions(request: Request, site: TheSite, about: str = "", country: str = "") -> Response:
     listed = subscribing.list_subscriptions(site.store)
-    return page(request, "subscriptions.html", subscriptions=listed, about=about)
+    return page(request, "subscriptions.html", subscriptions=listed, about=about, country=country)
 
 
 @router.post("/subscriptions")
@@ -53,7 +58,12 @@ def subscribe(
     site: TheSite, admin: Admin, sent: Sent, form: Annotated[SubscriptionForm, Form()]
 ) -> Response:
     def act() -> Outcome:
-        fields = form.model_dump(exclude={"about"}) | _subjects(site, form.about)
+        cases = {"serious": form.serious_cases, "situations": form.situation_cases}
+        fields = form.model_dump(exclude={"about", "serious_cases", "situation_cases"}) | {
+            "cases": [kind for kind, ticked in cases.items() if ticked],
+            "countries": [name.strip() for name in form.countries.split(",") if name.strip()],
+            **_subjects(site, form.about),
+        }
         added = api.subscribe(site, admin, api.NewSubscription(**fields))
         done = f"Subscribed {added.subscription.to}, as {added.subscription.id}."
         return Outcome(done, shown={"secret": added.signing_secret})
@@ -80,12 +90,11 @@ def manage(
 
 def _subjects(site: Site, lines: str) -> dict[str, Any]:
     """Sort names, one to a line, into the lists that a subscription takes."""
-    subjects: dict[str, Any] = {"drugs": [], "symptoms": [], "pairs": []}
+    subjects: defaultdict[str, list[Any]] = defaultdict(list)
     for line in filter(None, map(str.strip, lines.splitlines())):
         subject = site.search.names.find(line)
-        if subject.effect:
-            subjects["pairs"].append((subject.drug, subject.effect))
-        else:
-            kind = "drugs" if subject.kind in ("drug", "class") else "symptoms"
-            subjects[kind].append(subject.concept)
+        if subject.kind == "stopping":
+            raise SidewatchError(f"Subscribe to its drug, which brings {subject.name} too.")
+        named = (subject.drug, subject.effect) if subject.effect else subject.concept
+        subjects["classes" if subject.kind == "class" else f"{subject.kind}s"].append(named)
     return subjects

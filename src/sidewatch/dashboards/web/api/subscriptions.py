@@ -29,14 +29,26 @@ class NewSubscription(Body):
     drugs: tuple[str, ...] = ()
     symptoms: tuple[str, ...] = ()
     diseases: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    syndromes: tuple[str, ...] = ()
+    situations: tuple[str, ...] = ()
     pairs: list[tuple[str, str]] = Field([], description="Each is a drug and an effect.")
     labels: tuple[str, ...] = ()
+    cases: tuple[str, ...] = Field(
+        (),
+        description="Also each new case that is `serious`, or has `situations` or the one named.",
+    )
+    countries: tuple[str, ...] = Field((), description="Only what is from one of them.")
+    conversations: bool = Field(False, description="Also tell of busy conversations.")
     driver: Driver | None = None
     serious: bool = False
     dataset: str | None = None
     closed: bool = Field(False, description="Also tell when a signal ends.")
     digest_hour: int | None = Field(None, description="The UTC hour of a daily digest.")
-    health: Health = Field("also", description="Whether to tell of silent collectors.")
+    health: Health = Field(
+        "also", description="Whether to tell of silent collectors and unjudged datasets."
+    )
 
 
 @router.answers("GET", "/subscriptions", "Subscriptions")
