@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sidewatch.cli import options, reading
+from sidewatch.cli.listing_table import send_listing
 from sidewatch.cli.output import counted, say, send_rows
 
 if TYPE_CHECKING:
     from sidewatch.agents.local.analyze import Source
     from sidewatch.records import Analysis, Entity
 
-_LISTED = "case", "created_at", "drug", "effect", "situation", "serious", "score", "text"
 _ROWS_THAT_SHOW_THE_COLUMNS = 1_000
 _RELATION_WORDS = {"adverse_effect": "caused", "indication": "for"}
 
@@ -77,7 +77,7 @@ def analyze(
         from sidewatch.pipeline.known_effects import read_known_effects
 
         rows = results(partial(rows_with_own_columns, read_known_effects(settings)))
-        _send_listing(chain.from_iterable(rows), output_format, output)
+        _send_with_own_columns(chain.from_iterable(rows), output_format, output)
     elif output_format == "jsonl" and not output:
         sys.stdout.buffer.writelines(results(_json_line))
         sys.stdout.buffer.flush()
@@ -96,7 +96,7 @@ def _with_id(post: "Source", analysis: "Analysis") -> tuple[str, "Analysis"]:
     return post.id, analysis
 
 
-def _send_listing(rows: Iterator[dict[str, Any]], output_format: str, output: Path | None) -> None:
+def _send_with_own_columns(rows: Iterator[dict[str, Any]], output_format: str, output: Path | None) -> None:
     from more_itertools import side_effect, spy
 
     from sidewatch.desk.cases.rows import Row
@@ -106,8 +106,7 @@ def _send_listing(rows: Iterator[dict[str, Any]], output_format: str, output: Pa
     columns = columns_of(Row)
     columns |= {name: str for row in first for name in row if name not in columns}
     met: set[str] = set()
-    if not send_rows(side_effect(met.update, rows), columns, output_format, output, _LISTED):
-        say("No post reports a reaction or a situation.")
+    send_listing(side_effect(met.update, rows), columns, output_format, output)
     if (late := met - columns.keys()) and output_format not in ("table", "jsonl"):
         say(f"Only JSON lines can keep columns that begin so late: {', '.join(sorted(late))}")
 

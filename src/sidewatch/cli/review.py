@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sidewatch.cli import options
+from sidewatch.cli.listing_table import send_listing
 from sidewatch.cli.opening import open_monitor
 from sidewatch.cli.output import counted, print_rows, say, send_rows
 
@@ -21,10 +22,6 @@ _CRITERIA = (
     "medically_important",
 )
 _SENDER_TYPES = "company", "regulator", "professional", "regional-centre", "who-centre", "other"
-_SHOWN = (
-    *("case", "created_at", "drug", "effect", "situation", "serious", "score", "known", "status"),
-    "text",
-)
 _DETAILS = "drug_words", "effect_words", "dose", "onset", "outcome", "stopping_helped"
 _TRAIL = "at", "who", "action", "why", "change"
 _SETTINGS = "db", "dataset", "vocabulary", "replace_vocabulary", "groups", "known_effects"
@@ -66,9 +63,7 @@ def listing(
 
     monitor = open_monitor(**{name: given.pop(name) for name in _SETTINGS})
     rows = islice(monitor.stream_listing(*names, **given), limit)
-    sent = send_rows(counted(rows, " rows"), LISTING_COLUMNS, output_format, output, _SHOWN)
-    if not sent:
-        say("No case matches.")
+    send_listing(counted(rows, " rows"), LISTING_COLUMNS, output_format, output)
 
 
 @click.command()

@@ -20,6 +20,7 @@ _PLAIN = str.maketrans(
 _SENTENCE_END = re.compile(
     r"(?:[!?…\n]|(?<!prox)(?<!\bdr)(?<!\bhr)(?<![ap]\.m)\.(?!\d|m\b))[.!?…\s]*"
 )
+_LETTERS_READ = 20_000
 _LONGEST_SENTENCE = 600
 """Longer ones are cut, so that a post with no punctuation cannot make the patterns slow."""
 _A_PAIN = re.compile("pain|hurt|ache|aching|sore|cramp", re.IGNORECASE)
@@ -40,13 +41,13 @@ class Passage:
     """`text` is the author's own words in lower case, with marks for names. `plain` has none."""
 
     def __init__(self, analysis: Analysis, finding: Finding) -> None:
-        self.plain = own_words(analysis.text).translate(_PLAIN)
+        self.plain = own_words(analysis.text[:_LETTERS_READ]).translate(_PLAIN)
         entities = analysis.entities
         drug = None if finding.drug_entity is None else entities[finding.drug_entity]
         effect = None if finding.effect_entity is None else entities[finding.effect_entity]
         self.has_drug = drug is not None
         letters = list(self.plain)
-        for entity in entities:
+        for entity in (entity for entity in entities if entity.end <= len(letters)):
             end = entity.end
             if entity.type == "drug":
                 mark = DRUG if _same(entity, drug) else OTHER_DRUG
