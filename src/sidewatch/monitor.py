@@ -9,7 +9,6 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
-from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from sidewatch.buckets import Moment, to_utc
@@ -188,9 +187,10 @@ class Monitor:
             )
         return results_of(Evidence, posts)
 
-    def unlinked(self, limit: int = 50, *, effects: bool = False) -> list[Unlinked]:
+    def unlinked(self, limit: int = 50, *, effects: bool = False) -> Results[Unlinked]:
         with self._reading() as (connection, dataset):
-            return most_unlinked(kept_analyses(connection, dataset), limit, effects)
+            found = most_unlinked(kept_analyses(connection, dataset), limit, effects)
+        return results_of(Unlinked, found)
 
     def rejected(self) -> Results[Rejection]:
         with self._reading() as (connection, dataset):
@@ -267,17 +267,18 @@ class Monitor:
     # Signals
 
     def signals(
-        self, *, since: Moment | None = None, until: Moment | None = None, **trial: Any
+        self, *, since: Moment | None = None, until: Moment | None = None, **given: Any
     ) -> Results[Signal]:
         """The episodes that overlap the period. Where none could be judged yet, it warns.
 
-        `trial` tries other settings, such as `detector` or `min_authors`, and stores nothing.
+        It filters by `kind`, `country`, `driver`, `status` and `open_only`. Other keywords are
+        settings to try, such as `detector` or `min_authors`, and then nothing is stored.
         """
-        from sidewatch.pipeline.judging.backtest import backtest, read_findings
+        from sidewatch.desk.signal_lookup import find_signals
 
-        settings = Settings.load(**asdict(self.settings) | trial)
-        find = backtest if trial else read_findings
-        findings = find(self._open(), self._current, settings, _time(since), _time(until))
+        trial = {name: given.pop(name) for name in Settings.__struct_fields__ if name in given}
+        period = _time(since), _time(until)
+        findings = find_signals(self._open(), self.settings, self._current, *period, trial, **given)
         if not findings.judging and findings.note:
             warnings.warn(findings.note, stacklevel=2)
         return results_of(Signal, findings.signals)
@@ -296,12 +297,18 @@ class Monitor:
             save_case(case_file(connection, signal_id), Path(output))
 
     def disproportionality(
-        self, *, since: Moment | None = None, until: Moment | None = None
-    ) -> "list[PairStatistics]":
-        """Drug-effect pairs with PRR, ROR, IC and EBGM, the highest first. Exploratory."""
-        from sidewatch.pipeline.judging.disproportionality import pair_table
+        self, *, since: Moment | None = None, until: Moment | None = None, **wanted: Any
+    ) -> "Results[PairStatistics]":
+        """Drug-effect pairs with PRR, ROR, IC and EBGM, the highest first. Exploratory.
 
-        return pair_table(self._open(), self._current, self.settings, _time(since), _time(until))
+        `wanted` takes `drug`, `effect`, `classes` and `min_reports`.
+        """
+        from sidewatch.desk.signal_lookup import rank_pairs
+        from sidewatch.storage.signals.pairs import PairStatistics
+
+        period = _time(since), _time(until)
+        pairs = rank_pairs(self._open(), self.settings, self._current, *period, **wanted)
+        return results_of(PairStatistics, pairs)
 
     # Alerts and reports
 
@@ -334,9 +341,13 @@ class Monitor:
         *watch: str,
         since: Moment | None = None,
         until: Moment | None = None,
+        periodic: bool = False,
         with_text: bool = False,
     ) -> None:
-        """Write one self-contained HTML file, about everything or the names in `watch`."""
+        """Write one self-contained HTML file, about everything or the names in `watch`.
+
+        If it is `periodic`, it is the periodic safety form for the one drug or class named.
+        """
         from sidewatch.dashboards.report import write_report
 
         write_report(
@@ -347,6 +358,7 @@ class Monitor:
             since=_time(since),
             until=_time(until),
             watch=watch,
+            periodic=periodic,
             with_text=with_text,
         )
 

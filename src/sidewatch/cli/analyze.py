@@ -96,7 +96,9 @@ def _with_id(post: "Source", analysis: "Analysis") -> tuple[str, "Analysis"]:
     return post.id, analysis
 
 
-def _send_with_own_columns(rows: Iterator[dict[str, Any]], output_format: str, output: Path | None) -> None:
+def _send_with_own_columns(
+    rows: Iterator[dict[str, Any]], output_format: str, output: Path | None
+) -> None:
     from more_itertools import side_effect, spy
 
     from sidewatch.desk.cases.rows import Row

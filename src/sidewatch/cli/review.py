@@ -11,7 +11,7 @@ import click
 from sidewatch.cli import options
 from sidewatch.cli.listing_table import send_listing
 from sidewatch.cli.opening import open_monitor
-from sidewatch.cli.output import counted, print_rows, say, send_rows
+from sidewatch.cli.output import counted, print_rows, say
 
 if TYPE_CHECKING:
     from sidewatch.desk.cases.corrections import Correction

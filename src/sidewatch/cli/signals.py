@@ -71,42 +71,27 @@ def signals(
     output_format: str,
     since: datetime | None,
     until: datetime | None,
-    kind: str | None,
-    country: str | None,
-    driver: str | None,
-    status: str | None,
-    open_only: bool,
     busy: bool,
-    **trial: Any,
+    **given: Any,
 ) -> None:
     """List the rises above the expected level, the most pressing first.
 
     On a replayed dataset this is a backtest. --detector and the options after it try other
     settings on the same counts, and store nothing.
     """
-    from sidewatch.pipeline.judging.backtest import backtest, read_findings
+    from sidewatch.desk.signal_lookup import find_signals
     from sidewatch.records import BusyConversation
     from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
-    from sidewatch.text.countries import find_country
 
-    settings = Settings.load(db=db, **trial)
-    trying = any(value is not None for value in trial.values())
-    code = find_country(country) if country else None
+    wanted = {
+        name: given.pop(name) for name in ("kind", "country", "driver", "status", "open_only")
+    }
+    trial = {name: value for name, value in given.items() if value is not None}
+    settings = Settings.load(db=db)
     with Store(settings.db, create=False) as store:
-        if trying:
-            findings = backtest(store, dataset, settings, since, until)
-        else:
-            findings = read_findings(store, dataset, settings, since, until, datetime.now(UTC))
-        found = [
-            signal
-            for signal in findings.signals
-            if kind in (None, signal.kind)
-            and code in (None, signal.country)
-            and driver in (None, signal.driver)
-            and status in (None, signal.triage.replace(" ", "-"))
-            and not (open_only and signal.closed_at)
-        ]
+        findings = find_signals(store, settings, dataset, since, until, trial, **wanted)
+        found = findings.signals
         if busy:
             columns = (
                 _BUSY_TABLE if output_format == "table" else BusyConversation.__struct_fields__
@@ -126,7 +111,7 @@ def signals(
         say(findings.note)
     if findings.collected_by:
         say(f"{_collection(findings)} If not, correct it with `sidewatch collected-by`.")
-    if trying and found:
+    if trial and found:
         say("This was a trial: the stored signals and their triage are as they were.")
 
 
@@ -244,35 +229,22 @@ def disproportionality(
     output_format: str,
     since: datetime | None,
     until: datetime | None,
-    drug: str | None,
-    effect: str | None,
-    classes: bool,
-    min_reports: int,
     **given: Any,
 ) -> None:
     """Rank drug-effect pairs by PRR, ROR, IC and EBGM. Exploratory."""
     from msgspec.structs import asdict
 
-    from sidewatch.pipeline.judging.disproportionality import pair_table
+    from sidewatch.desk.signal_lookup import rank_pairs
     from sidewatch.pipeline.known_effects import read_known_effects
     from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
     from sidewatch.storage.signals.pairs import PairStatistics
-    from sidewatch.text.names import load_names
 
+    wanted = {name: given.pop(name) for name in ("drug", "effect", "classes", "min_reports")}
     settings = Settings.load(**given)
-    drug = drug and load_names(settings).find(drug, "drug").concept
-    effect = effect and load_names(settings).find(effect, "effect").concept
     known = read_known_effects(settings)
     with Store(settings.db, create=False) as store:
-        table = pair_table(store, dataset, settings, since, until, grouped=True)
-    pairs = [
-        pair
-        for pair in table
-        if pair.n >= min_reports
-        and (pair.drug == drug if drug else pair.drug.startswith("class:") == classes)
-        and (pair.effect == effect if effect else not pair.effect.startswith("group:"))
-    ]
+        pairs = rank_pairs(store, settings, dataset, since, until, **wanted)
     columns = _PAIR_TABLE if output_format == "table" else PairStatistics.__struct_fields__
     rows: Sequence[Any] = pairs
     if known and output_format == "table":  # There is room there to say "unsure".
@@ -281,7 +253,7 @@ def disproportionality(
     if known and (names := known.unknown_names):
         say(f"The vocabulary lacks {len(names):,} of the list's names: {', '.join(names[:5])}")
     if not pairs:
-        say(f"No pair has {min_reports} or more reports.")
+        say(f"No pair has {wanted['min_reports']} or more reports.")
     elif all(pair.n_drug == pair.n_total for pair in pairs):
         say("All reports are of one drug or class, so there is nothing to compare it with.")
     else:
