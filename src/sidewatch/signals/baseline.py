@@ -44,7 +44,7 @@ class Baseline(Struct, frozen=True):
 
     @property
     def usual_day(self) -> Floats:
-        return self.rate * self.usual_exposure.mean(axis=-1, keepdims=True)
+        return np.asarray(self.rate * self.usual_exposure.mean(axis=-1, keepdims=True))
 
 
 def fit_baseline(counts: Floats, exposure: Floats, usable: Mask) -> Baseline:

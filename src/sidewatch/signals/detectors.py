@@ -70,8 +70,8 @@ class Comparator(Struct, frozen=True):
         observed = (table.daily.observed * table.comparable).reshape(-1, self.period).mean(axis=1)
         usable = observed[:-1] >= _LEAST_OBSERVED
         if usable.sum() < self.method.needs or not table.comparable[-1]:
-            hours = self.period * 24
-            return CannotJudge(int(usable.sum()) * hours, self.method.needs * hours)
+            length = self.period * 24
+            return CannotJudge(int(usable.sum()) * length, self.method.needs * length)
         counts = table.daily.counts[JUDGED].reshape(-1, len(observed), self.period).sum(axis=2)
         if self.period == 1:
             past = counts[:, :-1][:, usable]

@@ -139,6 +139,7 @@ class Episodes:
         start = hour_start(onset_day(rise, self._history) * 24)
         name = f"{self._dataset}\n{subject.concept}{subject.country}\n{start:%Y-%m-%d}"
         signal_id = hashlib.sha256(name.encode()).hexdigest()[:12]
+        series: dict[str, Any] = asdict(subject) | {"country": subject.country or None}
         signal = Signal(
             id=signal_id,
             event=events[0] if events else signal_id,
@@ -148,7 +149,7 @@ class Episodes:
             detector=self._rule.detector,
             serious=0,
             breadth=self._history.breadth(subject),
-            **asdict(subject) | {"country": subject.country or None},
+            **series,
             **_figures(rise),
         )
         for other in self._open.values():

@@ -16,8 +16,6 @@ _WINDOW_HOURS = (_SHORT_HOURS, 24, 72)
 _BUSY_HOURS_SHARE = 0.2
 _POSTS_TO_SHOW_CALM = 100
 _LEAST_SHORT_DISPERSION = 1.5
-_DAYS_TO_KNOW_A_WEEK = 8
-_UNSEEN_WEEKDAY_SWING = 0.4
 _MIDNIGHT = (RECENT_DAYS - 1) * 24
 
 
@@ -50,11 +48,12 @@ class Forecast:
         per_exposure = baseline.rate * baseline.weekday
         by_volume = _blend(per_exposure, by_day) * exposure
 
-        usual = _blend(per_exposure * baseline.usual_exposure, by_day * self._days[:, np.newaxis])
+        least_exposure = table.least_exposure(baseline.usual_exposure)
+        usual = _blend(per_exposure * least_exposure, by_day * self._days[:, np.newaxis])
         short = self._days < 1
         usual[..., short] *= _usual_share(so_far[JUDGED], end[short]) / self._days[short]
         # A rise needs more posts than usual, and not merely fewer about other things.
-        self.expected: Floats = np.maximum(by_volume, usual * table.live_share)
+        self.expected: Floats = np.maximum(by_volume, usual)
 
     def dispersion(self, measure: Integers, row: Integers, window: Integers) -> Floats:
         """The variance over the mean of these cells, with the baseline's own error allowed for."""
@@ -70,10 +69,7 @@ class Forecast:
         )
         uncertain_spread = 1 + baseline.days[its] ** -0.5
         uncertain_level = 1 + in_usual_days / baseline.days[its]
-        # Until a whole week is in, today may be a busier weekday than any that was seen.
-        unseen = np.maximum(1 - baseline.days[its] / _DAYS_TO_KNOW_A_WEEK, 0)
-        unseen_swing = unseen * _UNSEEN_WEEKDAY_SWING**2 * self.expected[measure, row, window]
-        return np.asarray(daily * for_width * uncertain_spread * uncertain_level + unseen_swing)
+        return np.asarray(daily * for_width * uncertain_spread * uncertain_level)
 
 
 def _blend(by_weekday: Floats, by_day: Floats) -> Floats:

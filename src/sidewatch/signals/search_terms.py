@@ -20,7 +20,8 @@ def guess_search_terms(drugs_by_post: Sequence[Set[str]], medical_share: float) 
     if len(drugs_by_post) < _LEAST_POSTS:
         return []
     named = Counter(drug for drugs in drugs_by_post for drug in drugs)
-    left, terms = list(drugs_by_post), []
+    left = list(drugs_by_post)
+    terms: list[str] = []
     while len(terms) < _MOST_TERMS:
         alone = Counter(drug for drugs in left for drug in drugs)
         least = _LEAST_SHARE_OF_A_TERM * len(drugs_by_post)

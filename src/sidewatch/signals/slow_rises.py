@@ -23,13 +23,15 @@ class SlowRises:
         counts, _, observed = table.daily
         weekdays = np.arange(len(observed)) % 7
         # As in a short window, a rise needs more posts than usual, whatever the volume.
-        usual = baseline.usual_exposure[..., weekdays] * observed * table.live_share
+        usual = table.least_exposure(baseline.usual_exposure)[..., weekdays] * observed
         shape = baseline.weekday[..., weekdays] * np.maximum(exposure, usual)
         fitted = baseline.weight * (baseline.weekday[..., weekdays] * exposure)[..., :-1]
         posts = baseline.weight * baseline.trimmed
 
-        usable = baseline.weight.any(axis=(0, 1))
-        self._days = np.array([d for d in _WINDOW_DAYS if _fits(d, table.comparable, usable)], int)
+        usable = np.asarray(baseline.weight.any(axis=(0, 1)))
+        self._days = np.array(
+            [d for d in _WINDOW_DAYS if _fits(d, table.comparable, usable)], np.int64
+        )
         self.end = np.full(len(self._days), (table.today + 1) * 24)
         self.start = self.end - self._days * 24
         self.counted, self.expected, self._days_before = np.zeros(

@@ -18,6 +18,7 @@ from sidewatch.signals.history import (
 _ACTIVE_DAYS = 14
 _FEW_POSTS = 5
 _LARGE_SHARE = 0.1
+_MOST_USUAL_EXPOSURE = 1.5
 # So great that no series stands out in it, and only the time observed is left to go by.
 _STAND_IN_VOLUME = 1e9
 
@@ -110,6 +111,14 @@ class SeriesTable:
             table._by_time = True
             table.daily = self.daily._replace(volume=self.daily.observed * _STAND_IN_VOLUME)
         return table
+
+    def least_exposure(self, usual: Floats) -> Floats:
+        """What a series is held to when its volume falls, given its mean exposure by weekday."""
+        # One drug's or country's posts come in bursts, which lift the mean far above a usual day.
+        own_volume = self.reference_rows[:, np.newaxis] >= 0
+        return (
+            np.where(own_volume, np.minimum(usual, _MOST_USUAL_EXPOSURE), usual) * self.live_share
+        )
 
     def row_of(self, series: int) -> int | None:
         row = int(np.searchsorted(self.series, series))

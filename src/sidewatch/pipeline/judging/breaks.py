@@ -28,10 +28,8 @@ class Breaks:
     def __init__(self, connection: Connection, dataset: Dataset, settings: Settings) -> None:
         self._connection, self._dataset, self._settings = connection, dataset, settings
         self._epochs = read_epochs(connection, dataset)
-        self._scopes = [
-            (day_number(change.at), frozenset(series_about(connection, dataset, change.spared)))
-            for change in scope_changes(connection, dataset)
-        ]
+        self._scopes = [(day_number(c.at), c.spared) for c in scope_changes(connection, dataset)]
+        self._series_about = cache(partial(series_about, connection, dataset))
         self._touched = cache(self._touched_between)
 
     def within(self, days: range, mixtures: Sequence[Mixture], latest: Mixture) -> list[Break]:
@@ -39,8 +37,12 @@ class Breaks:
         # A name added to a watch list brings its own posts, and more about whatever is mentioned
         # with it. So every series starts anew, except those that were asked for all along.
         found = [
-            Break("scope", np.array(days) > day, partial(_among, unchanged, invert=True))
-            for day, unchanged in self._scopes
+            Break(
+                "scope",
+                np.array(days) > day,
+                partial(_among, self._series_about(kept), invert=True),
+            )
+            for day, kept in self._scopes
             if day in days
         ]
         if self._dataset.regrouped_to is not None:

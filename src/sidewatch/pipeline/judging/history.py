@@ -153,10 +153,10 @@ class StoredHistory:
 
     def _day(self, number: int) -> _ReadDay:
         if number not in self._read:
-            start, counted, passed = hour_start(number * 24), (), ()
-            if volume := self._volume.get(number):
-                counted = stored.counts_of(self._connection, self._dataset, "day", start)
-                passed = stored.medical_posts(self._connection, self._dataset, "day", start)
+            start, volume = hour_start(number * 24), self._volume.get(number)
+            day_of = self._connection, self._dataset
+            counted = stored.counts_of(*day_of, "day", start) if volume else ()
+            passed = stored.medical_posts(*day_of, "day", start) if volume else ()
             table = _as_table(chain(counted, (row[:4] for row in _country_volumes(passed))), 4)
             mixture: Mixture = Counter()
             for _, _, epoch, posts in passed:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Column, Connection, Index, Integer, Table, Text, select
 
 from sidewatch.records import BusyConversation
@@ -40,9 +40,9 @@ def list_busy_conversations(
         .where(*([table.c.ended_at > since] if since else []))
         .order_by(table.c.noticed_at.desc(), table.c.id)
     )
-    rows = (row._asdict() for row in connection.execute(query))
     found = (
-        BusyConversation(**row | {"concepts": tuple(row["concepts"].split("\n"))}) for row in rows
+        replace(BusyConversation(**row._asdict()), concepts=tuple(row.concepts.split("\n")))
+        for row in connection.execute(query)
     )
     return [one for one in found if not concepts or not set(concepts).isdisjoint(one.concepts)]
 

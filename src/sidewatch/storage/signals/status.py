@@ -11,6 +11,8 @@ from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.schema import datasets
 from sidewatch.storage.signals.detection import detections
 
+# What a backtest found says nothing about a dataset that has gone live since.
+_ITS_OWN = (detections.c.dataset_id == datasets.c.id) & (detections.c.live == datasets.c.live)
 _NEVER_JUDGED = "Not judged yet: `watch` or `worker` judges a live dataset."
 
 JUDGING = select(
@@ -21,7 +23,7 @@ JUDGING = select(
     detections.c.cause,
     func.coalesce(detections.c.note, _NEVER_JUDGED).label("note"),
     *detections.c["reached", "overdue_at"],
-).outerjoin_from(datasets, detections, detections.c.dataset_id == datasets.c.id)
+).outerjoin_from(datasets, detections, _ITS_OWN)
 """The view `sw_judging`. A live dataset is being judged if `judging`, until `overdue_at`."""
 
 
@@ -46,5 +48,5 @@ def judging_status(connection: Connection, dataset: Dataset, now: datetime | Non
             "`watch` or `worker` has stopped, or is still catching up."
         )
         return JudgingStatus(False, "behind", note, row.reached)
-    cause = None if row.judging else row.cause or "starting"
+    cause: JudgingCause | None = None if row.judging else row.cause or "starting"
     return JudgingStatus(row.judging, cause, row.note, row.reached)
