@@ -261,3 +261,14 @@ def test_a_replys_own_subject_comes_before_its_threads(shelf):
     shelf.add(post("sertraline, week 1", 1, about="drug:sertraline"))
 
     assert shelf.posts(kind="pair") == {"liraglutide → nausea": 1}
+
+
+def test_of_two_copies_of_a_post_the_one_with_more_context_stands(store):
+    for key, step in ((1, 1), (2, -1)):
+        shelf = Shelf(store, f"order {key}")
+        for copy in [post("I get nausea", key), post("I get nausea", key, about="drug:sertraline")][
+            ::step
+        ]:
+            shelf.add(copy)
+
+        assert shelf.posts(kind="pair") == {"sertraline → nausea": 1}

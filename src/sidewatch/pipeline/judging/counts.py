@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from operator import attrgetter
 
 from more_itertools import map_reduce
 from msgspec.structs import replace
@@ -51,10 +52,12 @@ def _in_country(connection: Connection, dataset: Dataset, selection: Selection) 
     counts = reading.read_counts(connection, dataset, selection)
     width, since, until = WIDTH[selection.bucket], selection.since, selection.until
     rows = reading.mentions_in_country(connection, dataset, selection)
-    for (bucket, *subject), its in groupby(rows, lambda row: (floor(row[3], width), *row[:3])):
+    for (bucket, kind, concept, name), its in groupby(
+        rows, lambda row: (floor(row[3], width), row[0], row[1], row[2])
+    ):
         if (not since or bucket >= since) and (not until or bucket < until):
             figures = count_figures([row[4:] for row in its])
-            counts.append(Count(bucket, *subject, *(getattr(figures, name) for name in FIGURES)))
+            counts.append(Count(bucket, kind, concept, name, *attrgetter(*FIGURES)(figures)))
     return sorted(counts, key=lambda count: (count.bucket, count.kind, count.concept))
 
 

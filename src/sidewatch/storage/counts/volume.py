@@ -81,8 +81,9 @@ def posts_by_platform(
     which = daily_posts.c["platform", "bucket"]
     query = select(*which, func.sum(daily_posts.c.posts)).group_by(*which)
     query = query.where(daily_posts.c.dataset_id == dataset.id, *within(which[1], since, None))
-    rows = connection.execute(query)
-    return Counter({(platform, hour_number(day) // 24): posts for platform, day, posts in rows})
+    return Counter(
+        {(row[0], hour_number(row[1]) // 24): row[2] for row in connection.execute(query)}
+    )
 
 
 def sampled_hours(

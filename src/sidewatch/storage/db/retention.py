@@ -41,7 +41,9 @@ def expire_history(store: Store, dataset: Dataset, before: datetime) -> bool:
 def _drop_oldest_posts(connection: Connection, dataset: Dataset, before: datetime) -> bool:
     old = select(*posts.c["key", "created_at"]).filter_by(dataset_id=dataset.id)
     old = old.where(posts.c.created_at < before).order_by(posts.c.created_at)
-    times = dict(connection.execute(old.limit(_POSTS_PER_TRANSACTION)).all())
+    times = {
+        row.key: row.created_at for row in connection.execute(old.limit(_POSTS_PER_TRANSACTION))
+    }
     if not times:
         return False
     delete_among(connection, mention_rows.c.post_key, times, mention_rows.c.hour < before)

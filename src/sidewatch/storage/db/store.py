@@ -167,7 +167,7 @@ def _sqlite_engine(path: Path) -> Engine:
     def connect() -> sqlite3.Connection:
         with suppress(OSError):  # It exists, or SQLite will say what is wrong.
             path.touch(0o600, exist_ok=False)
-        connection = sqlite3.connect(path, **_SQLITE_OPTIONS)
+        connection = _connect(path)
         for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         return connection
@@ -175,7 +175,7 @@ def _sqlite_engine(path: Path) -> Engine:
     def connect_read_only() -> sqlite3.Connection:
         # Without a log nobody is writing, and SQLite must be told not to try to make one.
         how = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
-        return sqlite3.connect(f"{path.resolve().as_uri()}?{how}", uri=True, **_SQLITE_OPTIONS)
+        return _connect(f"{path.resolve().as_uri()}?{how}", uri=True)
 
     url = URL.create("sqlite", database=str(path))
     if _is_read_only(path):

@@ -6,6 +6,7 @@ that write hold the dataset's lock.
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -27,6 +28,7 @@ from sidewatch.storage.posts.threads import queue_replies
 from sidewatch.text.groupings import Groupings
 
 _WITH_EPOCHS = posts.join(epochs, epochs.c.id == posts.c.epoch_id)
+_GIVEN = ("platform", "community", "thread", "country", "about")
 
 
 class Keeping(Struct, frozen=True):
@@ -46,17 +48,21 @@ def worth_storing(
     connection: Connection, candidates: Iterable[Candidate], analyser: str
 ) -> list[Candidate]:
     """Drop the deleted, the outdated, and those that this analyser has already seen as they are."""
-    newest = {c.key: c for c in sorted(candidates, key=lambda candidate: candidate.revision)}
+    ranked = sorted(candidates, key=lambda c: (c.revision, _known(attrgetter(*_GIVEN)(c.context))))
+    newest = {candidate.key: candidate for candidate in ranked}
     keys = {*newest, *(candidate.author for candidate in newest.values())}
     buried = select(*tombstones.c["key", "revision"])
     gone = dict(select_among(connection, buried, tombstones.c.key, keys))
-    stored = select(*posts.c["key", "revision", "thread_about"], epochs.c.analyser)
-    for key, revision, about, stored_by in select_among(
+    stored = select(epochs.c.analyser, *posts.c["key", "revision", "thread_about", *_GIVEN])
+    for stored_by, key, revision, about, *context in select_among(
         connection, stored.select_from(_WITH_EPOCHS), posts.c.key, list(newest)
     ):
         offered = newest[key]
+        gain = _known(attrgetter(*_GIVEN)(offered.context)) - _known(context)
         same_way = (stored_by, about) == (analyser, offered.context.thread_about)
-        if offered.revision < revision or (offered.revision == revision and same_way):
+        # Of two copies the one with more context stands, unless another analyser stored that.
+        no_better = (same_way and gain == 0) or (stored_by == analyser and gain < 0)
+        if offered.revision < revision or (offered.revision == revision and no_better):
             del newest[key]
 
     def is_refused(key: int, candidate: Candidate) -> bool:
@@ -134,6 +140,10 @@ def rewrite(
     if keys and not dataset.follows(groupings.version):
         # The next process that has the dataset's own classes puts these posts back in them.
         update_dataset(connection, dataset, regrouped_to=-1)
+
+
+def _known(context: Iterable[object]) -> int:
+    return sum(part is not None for part in context)
 
 
 def _bury(
