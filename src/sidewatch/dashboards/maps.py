@@ -9,12 +9,11 @@ from msgspec import Struct
 
 from sidewatch.dashboards.heatmap import shade
 from sidewatch.dashboards.scope import Scope
-from sidewatch.records import SeriesKind
+from sidewatch.records import SeriesKind, Subject
 from sidewatch.storage.counts.rankings import Total
-from sidewatch.storage.counts.subjects import Series
 from sidewatch.storage.counts.whereabouts import posts_by_country
 from sidewatch.storage.posts.mentions import ALWAYS_SLICED
-from sidewatch.storage.signals.lists import SignalFilter, list_signals
+from sidewatch.storage.signals.lists import ListedSignal, SignalFilter, list_signals
 from sidewatch.text.countries import country_name
 
 
@@ -31,7 +30,7 @@ class Country(Struct, frozen=True, gc=False):
 class WorldMap(Struct, frozen=True):
     """`countries` has the most posts first. `without_country` of all the `posts` have none."""
 
-    subject: Series
+    subject: Subject
     posts: int
     without_country: int
     countries: list[Country]
@@ -44,7 +43,7 @@ class Outlines(Struct, frozen=True):
     dots: dict[str, str]
 
 
-def world_map(scope: Scope, subject: Series) -> WorldMap | None:
+def world_map(scope: Scope, subject: Subject) -> WorldMap | None:
     """None if the subject is not counted by country."""
     by_country = posts_by_country(scope.connection, scope.dataset, subject.concept, scope.period)
     posts = by_country.pop("", 0)
@@ -64,17 +63,15 @@ def world_map(scope: Scope, subject: Series) -> WorldMap | None:
     return WorldMap(subject, posts, posts - sum(by_country.values()), countries)
 
 
-def worth_mapping(scope: Scope, top: Mapping[SeriesKind, list[Total]]) -> list[Series]:
+def worth_mapping(scope: Scope, top: Mapping[SeriesKind, list[Total]]) -> list[Subject]:
     """Diseases and syndromes: those with a signal in the period, and then those at the `top`."""
     wanted = SignalFilter(period=scope.period, with_dismissed=False)
     signals = sorted(
         list_signals(scope.connection, scope.dataset, wanted), key=lambda s: not s.country
     )
     talked_of = sorted([*top["syndrome"], *top["disease"]], key=lambda total: -total.posts)
-    candidates: list[Series] = [*signals, *talked_of]
-    found = (
-        Series(c.kind, c.concept, c.name, None, None) for c in candidates if c.kind in ALWAYS_SLICED
-    )
+    candidates: list[ListedSignal | Total] = [*signals, *talked_of]
+    found = (Subject(c.kind, c.concept, c.name) for c in candidates if c.kind in ALWAYS_SLICED)
     return list(dict.fromkeys(found))
 
 

@@ -24,8 +24,8 @@ from sidewatch.desk.phrases import telling_phrases
 from sidewatch.errors import SidewatchError
 from sidewatch.files.saving import saving
 from sidewatch.pipeline.judging.backtest import refresh
+from sidewatch.records import Subject
 from sidewatch.settings import Settings
-from sidewatch.storage.counts.subjects import Series
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.signals.conversations import list_busy_conversations
@@ -80,7 +80,7 @@ def report_html(
     scope: Scope,
     settings: Settings,
     names: Names,
-    watched: Sequence[Series],
+    watched: Sequence[Subject],
     *,
     with_text: bool = False,
     only: list[ListedSignal] | None = None,
@@ -130,7 +130,7 @@ def periodic_html(
     scope: Scope,
     settings: Settings,
     desk: CaseDesk,
-    watched: Sequence[Series],
+    watched: Sequence[Subject],
     *,
     with_text: bool = False,
 ) -> str:

@@ -5,8 +5,9 @@ from itertools import takewhile
 
 from sidewatch.dashboards.scope import Scope
 from sidewatch.desk.naming import concept_named
+from sidewatch.records import Subject
 from sidewatch.settings import Settings
-from sidewatch.storage.counts.subjects import Series, find_series, match_series
+from sidewatch.storage.counts.subjects import find_series, match_series
 from sidewatch.text.names import Names
 from sidewatch.text.vocabulary import normal_form
 
@@ -18,7 +19,7 @@ class Search:
         self.names = names
         self._sorted = sorted(names.all_names())
 
-    def series(self, scope: Scope, phrase: str, limit: int, offset: int = 0) -> list[Series]:
+    def series(self, scope: Scope, phrase: str, limit: int, offset: int = 0) -> list[Subject]:
         meant = [subject.concept for subject in self.names.meanings(phrase)]
         perhaps = self._completions(normal_form(phrase))
         return match_series(scope.connection, scope.dataset, phrase, meant, perhaps, limit, offset)
@@ -29,7 +30,7 @@ class Search:
         return {concept for _, concept in takewhile(lambda n: n[0].startswith(start), following)}
 
 
-def subject_named(scope: Scope, settings: Settings, names: Names, name_or_id: str) -> Series:
+def subject_named(scope: Scope, settings: Settings, names: Names, name_or_id: str) -> Subject:
     """What a name or an id stands for, whether or not a post has mentioned it."""
     connection, dataset = scope.connection, scope.dataset
     if stored := find_series(connection, dataset, name_or_id):
@@ -37,5 +38,4 @@ def subject_named(scope: Scope, settings: Settings, names: Names, name_or_id: st
     concept = concept_named(connection, dataset, settings, name_or_id)
     if stored := find_series(connection, dataset, concept):
         return stored[1]
-    subject = names.find(concept)
-    return Series(subject.kind, subject.concept, subject.name, subject.drug, subject.effect)
+    return names.find(concept)

@@ -26,10 +26,10 @@ from sidewatch.desk.cases.desk import CaseDesk
 from sidewatch.desk.cases.filters import CaseFilter
 from sidewatch.errors import SidewatchError
 from sidewatch.models.loading import Model, load_model
-from sidewatch.records import Analysis, Signal, Span
+from sidewatch.records import Analysis, Signal, Span, Subject
 from sidewatch.settings import Settings
 from sidewatch.storage.accounts.accounts import Role
-from sidewatch.storage.counts.subjects import Series, find_series
+from sidewatch.storage.counts.subjects import find_series
 from sidewatch.storage.db.datasets import Dataset, all_datasets
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts.mentions import ALWAYS_SLICED
@@ -92,7 +92,7 @@ class Site:
         with self.scope(asked, default_days) as scope:
             return scope.dataset.name, wanted.within(scope)
 
-    def subject(self, scope: Scope, name_or_id: str) -> Series:
+    def subject(self, scope: Scope, name_or_id: str) -> Subject:
         return subject_named(scope, self.settings, self.search.names, name_or_id)
 
     def concepts(self, scope: Scope, names: Iterable[str]) -> list[str]:
@@ -137,7 +137,7 @@ def existing_signal(connection: Connection, signal_id: str) -> tuple[Dataset, Si
         raise NotFoundError(f"No signal has the id {signal_id}.") from error
 
 
-def counted_country(scope: Scope, subject: Series, country: str | None) -> str | None:
+def counted_country(scope: Scope, subject: Subject, country: str | None) -> str | None:
     """The code of the country that was asked for, if any. The subject must be counted in it."""
     if not country:
         return None

@@ -19,10 +19,10 @@ from sqlalchemy import (
 )
 
 from sidewatch.buckets import DAY, floor
-from sidewatch.records import Measure, SeriesKind
+from sidewatch.records import Measure, SeriesKind, Subject
 from sidewatch.storage.counts.blocks import BLOCK
 from sidewatch.storage.counts.curves import Period, read_collected
-from sidewatch.storage.counts.subjects import Series, about
+from sidewatch.storage.counts.subjects import about
 from sidewatch.storage.db import schema, views
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import is_grouping, repeats_no_pair
@@ -45,15 +45,15 @@ _SUMMED = ("posts", "reports", "reactions")
 _series, _days = schema.series, views.COUNTS["day"]
 
 
-class Total(Series, frozen=True, gc=False):
+class Total(Subject, frozen=True, kw_only=True, gc=False):
     """Daily counts summed, so someone who reports on two days makes two reports."""
 
     posts: int
     reports: int
-    reactions: int = 0
+    reactions: int
 
 
-class Rise(Series, frozen=True, gc=False):
+class Rise(Subject, frozen=True, kw_only=True, gc=False):
     """`usual` is what the weeks before would have brought in as much observed time.
 
     Copies of one long text count as one post here, so that a campaign does not rise.
@@ -89,7 +89,7 @@ def top_series(
         )
     totals = _named(_sums(dataset, period, concepts), which, country).cte()
     query = _leading(totals, kind, by).limit(limit).offset(offset)
-    return [Total(*row) for row in connection.execute(query)]
+    return [Total(**row._mapping) for row in connection.execute(query)]
 
 
 def top_of_each_kind(
@@ -101,7 +101,7 @@ def top_of_each_kind(
         select(_leading(totals, kind, by).limit(limit).subquery())
         for kind, by in _RANKED_BY.items()
     )
-    rows = [Total(*row) for row in connection.execute(union_all(*lists))]
+    rows = [Total(**row._mapping) for row in connection.execute(union_all(*lists))]
     return {
         kind: sorted((row for row in rows if row.kind == kind), key=attrgetter(by), reverse=True)
         for kind, by in _RANKED_BY.items()
@@ -132,12 +132,14 @@ def rising_series(
     query = _named(sums.subquery(), repeats_no_pair(_series, concepts))
     scored = []
     share = lately / (before + lately)
-    for *subject, posts, total in connection.execute(query):
+    for row in connection.execute(query):
+        subject = dict(row._mapping)
+        posts, total = subject.pop("recent"), subject.pop("total")
         usual = (total - posts) * lately / before
         # With no change, each post would fall in the recent days with probability `share`.
         score = (posts - total * share) / sqrt(total * share * (1 - share))
         if score >= LEAST_SCORE and posts >= usual * LEAST_RATIO:
-            scored.append((score, Rise(*[*subject, posts, usual])))
+            scored.append((score, Rise(**subject, posts=posts, usual=usual)))
     return [rise for _, rise in sorted(scored, key=lambda pair: (-pair[0], pair[1].concept))]
 
 
@@ -170,7 +172,7 @@ def _named(
 ) -> Select[*tuple[Any, ...]]:
     """Names are joined to the sums, and not to the many rows behind them."""
     _, *figures = sums.c
-    query = select(*_series.c[Series.__struct_fields__], *figures)
+    query = select(*_series.c[Subject.__struct_fields__], *figures)
     query = query.where(which, _series.c.country == (country or ""))
     return query.join_from(sums, _series, _series.c.id == sums.c.series_id)
 

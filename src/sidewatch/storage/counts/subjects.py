@@ -2,26 +2,15 @@
 
 from collections.abc import Collection
 
-from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Table, func, select, union_all
 
-from sidewatch.records import SeriesKind
+from sidewatch.records import Subject
 from sidewatch.storage.db import schema, views
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import repeats_no_pair
 from sidewatch.storage.signals.pairs import PairStatistics
 
 _series = views.series
-
-
-class Series(Struct, frozen=True, gc=False):
-    """Something that is counted. A pair names its two concepts in `drug` and `effect`."""
-
-    kind: SeriesKind
-    concept: str
-    name: str
-    drug: str | None
-    effect: str | None
 
 
 def about(view: Table, dataset: Dataset, concepts: Collection[str]) -> ColumnElement[bool]:
@@ -37,13 +26,13 @@ def about(view: Table, dataset: Dataset, concepts: Collection[str]) -> ColumnEle
 
 def find_series(
     connection: Connection, dataset: Dataset, concept: str, country: str | None = None
-) -> tuple[int, Series] | None:
+) -> tuple[int, Subject] | None:
     """With a country, its slice, which not every series has."""
-    query = select(*schema.series.c["id", *Series.__struct_fields__]).filter_by(
+    query = select(*schema.series.c["id", *Subject.__struct_fields__]).filter_by(
         country=country or ""
     )
     row = connection.execute(query.filter_by(dataset_id=dataset.id, concept=concept)).first()
-    return (row[0], Series(*row[1:])) if row else None
+    return (row[0], Subject(*row[1:])) if row else None
 
 
 def match_series(
@@ -54,16 +43,16 @@ def match_series(
     perhaps: Collection[str],
     limit: int,
     offset: int = 0,
-) -> list[Series]:
+) -> list[Subject]:
     """The concepts `meant`, then those `perhaps` meant or named with the phrase, pairs last."""
     concept, name = _series.c.concept, _series.c.name
     query = (
-        select(*_series.c[Series.__struct_fields__])
+        select(*_series.c[Subject.__struct_fields__])
         .filter_by(dataset_id=dataset.id)
         .where(concept.in_([*meant, *perhaps]) | name.icontains(phrase, autoescape=True))
         .order_by(concept.not_in(meant), _series.c.kind == "pair", func.length(name), _series.c.id)
     )
-    return [Series(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+    return [Subject(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 
 def names_of(connection: Connection, dataset: Dataset, concepts: Collection[str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,11 +27,7 @@ _POSTGRES_TIMEOUTS = {"connect_timeout": "20", "keepalives_idle": "30", "tcp_use
 # wake, its next statement fails and nothing of that transaction is committed.
 _READER_LIMITS = {"lock": 30, "statement": 600, "idle_in_transaction_session": 600}
 _WRITER_LIMITS = {"lock": 30, "statement": 60, "idle_in_transaction_session": 15}
-_SQLITE_OPTIONS: dict[str, Any] = {
-    "timeout": 120,
-    "isolation_level": None,
-    "check_same_thread": False,
-}
+_connect = partial(sqlite3.connect, timeout=120, isolation_level=None, check_same_thread=False)
 _SCRUB_WAIT_SECONDS = 0.2
 SCRUB_ON_COMMIT = "scrub"
 """Set in a connection's `info` by a transaction that erases text."""

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from sidewatch.records import Driver, Measure, TriageStatus
+from sidewatch.records import Driver, Measure, SeriesKind, TriageStatus
 from sidewatch.storage.counts.curves import Period
-from sidewatch.storage.counts.subjects import Series, about
+from sidewatch.storage.counts.subjects import about
 from sidewatch.storage.db import views
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.signals.episodes import COLUMN_OF
@@ -18,12 +18,17 @@ _signals = views.signals
 _LATEST = func.coalesce(_signals.c.escalated_at, _signals.c.raised_at)
 
 
-class ListedSignal(Series, frozen=True, gc=False):
+class ListedSignal(Struct, frozen=True, gc=False):
     """Signals that the same posts raised share an `event`.
 
     `known` says whether your list of known effects has the pair, and is null if it lacks the drug.
     """
 
+    kind: SeriesKind
+    concept: str
+    name: str
+    drug: str | None
+    effect: str | None
     id: str
     event: str
     start: datetime

@@ -27,7 +27,7 @@ from sidewatch.dashboards.web.site import (
 )
 from sidewatch.dashboards.web.statuses import NotFoundError
 from sidewatch.errors import SidewatchError
-from sidewatch.records import Analysis, Measure, SeriesKind, Span
+from sidewatch.records import Analysis, Measure, SeriesKind, Span, Subject
 from sidewatch.storage.counts.curves import (
     Collected,
     Point,
@@ -36,7 +36,7 @@ from sidewatch.storage.counts.curves import (
     read_extent,
 )
 from sidewatch.storage.counts.rankings import Rise, Total, top_series
-from sidewatch.storage.counts.subjects import Series, find_series, statistics_about
+from sidewatch.storage.counts.subjects import find_series, statistics_about
 from sidewatch.storage.db.datasets import all_datasets
 from sidewatch.storage.posts.evidence import Evidence, read_evidence
 from sidewatch.storage.signals.pairs import PairStatistics
@@ -82,7 +82,7 @@ def datasets(site: TheSite, window: Paging) -> Page[DatasetInfo]:
 @router.answers("GET", "/series", "Counts")
 def series(
     site: TheSite, window: Paging, q: Phrase = "", dataset: str | None = None
-) -> Page[Series]:
+) -> Page[Subject]:
     """Search by any name: a brand, an ingredient, slang or a lay term. Without `q`, list all."""
     with site.scope(Asked(dataset)) as scope:
         return window.read(partial(site.search.series, scope, q.strip()))
@@ -202,7 +202,7 @@ def analyze(site: TheSite, body: Texts) -> list[Analysis]:
     return site.analyze(body.texts)
 
 
-def _existing_series(site: Site, scope: Scope, name: str) -> tuple[int, Series]:
+def _existing_series(site: Site, scope: Scope, name: str) -> tuple[int, Subject]:
     subject = site.subject(scope, name)
     if found := find_series(scope.connection, scope.dataset, subject.concept):
         return found
