@@ -20,6 +20,7 @@ PERIODS = ["days=1", "days=7", "days=all", "since=2026-03-10&through=2026-03-19"
 @pytest.mark.parametrize("period", PERIODS)
 def test_every_figure_is_found_again_where_its_link_leads(reader, period):
     starts = ["/?", "/heatmap?", "/signals?", "/cases?", f"/series?concept={DRUG}&"]
+    starts.append(f"/signals/{story.pair_signal(reader)['id']}?")
     pages = [Page(reader.get(start + period)) for start in starts]
     promised = {
         (e["href"], e["data-figure"]) for p in pages for e in p.elements if "data-figure" in e

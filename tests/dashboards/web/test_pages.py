@@ -1,10 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from sidewatch.buckets import DAY, HOUR
+from sidewatch.buckets import HOUR
 from sidewatch.dashboards.highlighting import stretches
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.records import Analysis, Entity
+from sidewatch.storage.db.schema import datasets
 from tests.alerts.receivers import WebhookReceiver
 from tests.dashboards.web import story
 from tests.dashboards.web.reading import Page
@@ -147,11 +148,16 @@ def test_no_signals_is_not_all_clear_when_collection_has_stopped(scene):
 
 
 def test_simulated_data_says_so_everywhere(scene):
-    scene.ingest(scene.posts("I take semaglutide", 3, scene.now - DAY), "demo", live=False)
-    refresh(scene.store, "demo", scene.settings)
+    story.tell(scene)
+    with scene.store.write() as connection:
+        connection.execute(datasets.update().values(name="demo"))
     client = story.client_of(scene)
-    for path in ("/", "/signals", "/heatmap", "/report", f"/series?concept={DRUG}"):
+    signal = f"/signals/{pair_signal(client)['id']}"
+    pages = ("/", "/signals", signal, "/cases", "/heatmap", "/map", f"/series?concept={DRUG}")
+    for path in (*pages, "/report", f"/report?concept={DRUG}&periodic=true"):
         assert "Simulated data." in Page(client.get(path)).text
+    for path in (f"{signal}/export", f"{signal}/export?format=csv", "/listing"):
+        assert "simulated" in client.get(f"/api{path}").text.lower()
 
 
 def test_a_busy_thread_is_listed_apart_and_a_signal_shows_its_phrases(scene):

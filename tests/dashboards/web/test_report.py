@@ -58,6 +58,11 @@ def test_a_refused_report_leaves_the_last_one(report, tmp_path):
     assert (tmp_path / "report.html").read_text() == "yesterday's"
 
 
+def test_a_test_or_treatment_is_refused_as_not_counted(report):
+    with pytest.raises(SidewatchError, match="HbA1c is a test"):
+        report("--watch", "A1C")
+
+
 def test_a_watch_list_may_have_a_column_for_each_type(report, tmp_path):
     names = tmp_path / "watched.csv"
     names.write_text("Drugs,Diseases\nLipitor,measles\nZoloft,\n")

@@ -14,6 +14,13 @@ function move(step, pageLink) {
   else document.querySelector(pageLink)?.click();
 }
 
+/** A case that has been scrolled out of sight is shown first, so that none is confirmed unread. */
+function confirmCase() {
+  const { top, bottom } = current()?.getBoundingClientRect() ?? {};
+  if (bottom > 0 && top < innerHeight) current().querySelector("[value=confirm]")?.click();
+  else turnTo(current());
+}
+
 function unfold(selector) {
   const details = current()?.querySelector(selector);
   if (!details) return;
@@ -24,7 +31,7 @@ function unfold(selector) {
 const KEYS = {
   j: () => move(1, "a[rel=next]"),
   k: () => move(-1, "a[rel=prev]"),
-  c: () => current()?.querySelector("[value=confirm]")?.click(),
+  c: confirmCase,
   r: () => unfold("details.reject"),
   e: () => unfold("details.correct"),
   o: () => current()?.querySelector("a.open")?.click(),

@@ -61,6 +61,10 @@ def test_from_signing_in_through_the_queue_to_the_xml_and_out(page, office):
 
         page.keyboard.press("j")
         expect(focused).to_have_id(second)
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        page.keyboard.press("c")  # Out of sight, it is only brought back.
+        expect(focused).to_be_in_viewport()
+        expect(focused).to_have_id(second)
         keys(page, "c")
         expect(focused).to_have_id(third)
         page.keyboard.press("r")
