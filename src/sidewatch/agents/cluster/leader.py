@@ -19,8 +19,9 @@ from sidewatch.agents.runtime.judging import report_judging
 from sidewatch.alerts.courier import Courier
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging.backtest import refresh
+from sidewatch.pipeline.judging.horizon import sources_read_until
 from sidewatch.pipeline.judging.rollup import roll_up
-from sidewatch.pipeline.judging.tick import sources_read_until, tick
+from sidewatch.pipeline.judging.tick import tick
 from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import Dataset, all_datasets
 from sidewatch.storage.db.leadership import FORFEIT_AFTER_SECONDS, Leadership

@@ -9,23 +9,21 @@ from sidewatch.alerts.new_cases import announce_cases
 from sidewatch.alerts.queueing import queue_digests
 from sidewatch.alerts.silence import announce_silences
 from sidewatch.buckets import DAY, floor
+from sidewatch.pipeline.judging.horizon import sources_read_until
 from sidewatch.pipeline.judging.live import judge_live
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import SignalChange
 from sidewatch.settings import Settings
 from sidewatch.storage.alerts.outbox import discard_orphans, forget_sent
-from sidewatch.storage.counts.volume import last_observed
 from sidewatch.storage.db import retention
 from sidewatch.storage.db.datasets import Dataset, all_datasets, lock_dataset
 from sidewatch.storage.db.expiry import expire
-from sidewatch.storage.db.heartbeats import beat, last_beats, reading_job
+from sidewatch.storage.db.heartbeats import beat, last_beats
 from sidewatch.storage.db.store import Store
 
 JUDGE_EVERY = timedelta(minutes=1)
 CHORES_EVERY = timedelta(seconds=15)
 SENT_KEPT_FOR = timedelta(days=30)
-# A source whose cursor stands still for this long must not hold the others back.
-SOURCE_DOWN_AFTER = timedelta(minutes=5)
 
 
 def tick(
@@ -97,21 +95,6 @@ def check_on(store: Store, settings: Settings, now: datetime) -> None:
     _look_for_silence(store, live, settings, now)
     _do_chores(store, settings, now)
     deliver(store, now)
-
-
-def sources_read_until(store: Store, dataset: Dataset, now: datetime) -> datetime:
-    """How far the slowest working source has read, and so how far the dataset may be judged.
-
-    The store is asked, since the dataset's sources may be read by other processes.
-    """
-    with store.read() as connection:
-        beats, observed = last_beats(connection), last_observed(connection, dataset)
-    working = [
-        until
-        for source, until in observed.items()
-        if not _is_due(beats, reading_job(dataset.name, source), SOURCE_DOWN_AFTER, now)
-    ]
-    return min([now, *working])
 
 
 def _announce_cases(
