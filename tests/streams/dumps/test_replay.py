@@ -251,3 +251,22 @@ def test_filter_spoils_neither_its_input_nor_an_earlier_output(saved, here):
     with pytest.raises(SidewatchError, match="ambiguous"):
         filter_dumps(here, path, output)
     assert output.read_text() == "old" and sorted(path.parent.iterdir()) == [output, path]
+
+
+def test_a_replay_that_takes_chunks_in_runs_resumes_after_the_last_run(
+    long_dump, here, monkeypatch
+):
+    monkeypatch.setattr("sidewatch.agents.local.replay._CHUNKS_TAKEN_SINGLY", 1)
+    monkeypatch.setattr("sidewatch.agents.local.replay._SHARE_FOR_A_CHORE", 1e9)
+    path, undisturbed = long_dump
+
+    def interrupt(progress):
+        if progress.records > 500:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        replay(here, path, workers=1, on_progress=interrupt)
+    summary = replay(here, path, workers=1)
+
+    assert (summary.records, figures(here)) == (LONG, undisturbed)
+    assert 500 < summary.skipped < LONG

@@ -28,6 +28,7 @@ from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import claim_dataset
 from sidewatch.storage.db.expiry import expire, keep_text_for
 from sidewatch.streams.dumps import Chunk, Paths, ReadOptions
+from sidewatch.streams.dumps.chunk import JsonLinesOnDisk
 from sidewatch.streams.dumps.numbering import kept_apart
 from sidewatch.streams.dumps.pacing import paced
 from sidewatch.streams.dumps.reading import check, file_chunks, is_pipe
@@ -37,6 +38,8 @@ _SHARE_FOR_A_CHORE = 0.02
 _SECONDS_TO_FIRST_ROLL_UP = 30
 # A smaller input is read so far ahead of its analysis that its offset tells nothing.
 _BYTES_TO_MEASURE = 16 << 20
+_CHUNKS_TAKEN_SINGLY = 64
+_CHUNKS_IN_A_RUN = 4
 
 
 class Summary(Tally, frozen=True):
@@ -84,7 +87,7 @@ def replay(
 
         tasks, bookmark = _tasks(chunks, ledger), _Chore(ledger.save)
         if speed:
-            events = (event for _, chunk in tasks for event in chunk.events())
+            events = (event for _, run in tasks for chunk in run for event in chunk.events())
             results = (worker.ingest(batch) for batch in paced(events, speed))
             publish = _Chore(lambda: refresh(store, dataset, settings))
         else:
@@ -95,7 +98,7 @@ def replay(
             for committed in results:
                 read += committed.tally
                 if place := committed.place:
-                    ledger.advance(place.file, committed.tally, finished=place.last)
+                    ledger.advance(place.file, place.chunks, committed.tally, finished=place.last)
                 bookmark.do_if_due()
                 publish.do_if_due()
                 for rejection in committed.rejections:
@@ -109,11 +112,26 @@ def replay(
     return Summary(**asdict(read + skipped), skipped=skipped.records)
 
 
-def _tasks(chunks: Mapping[Path, Iterable[Chunk]], ledger: Ledger) -> Iterator[tuple[Place, Chunk]]:
+def _tasks(
+    chunks: Mapping[Path, Iterable[Chunk]], ledger: Ledger
+) -> Iterator[tuple[Place, list[Chunk]]]:
     for file, position in ledger.unfinished():
         whole = kept_apart(chunks[file], ledger.claim_numbering)
-        for _, last, chunk in mark_ends(islice(whole, position.chunks, None)):
-            yield Place(file, chunk.offset, last), chunk
+        for _, last, run in mark_ends(_runs(islice(whole, position.chunks, None))):
+            yield Place(file, len(run), run[-1].offset, last), run
+
+
+def _runs(chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
+    """Far into a file, chunks that are only places on disk go together, which saves commits."""
+    run: list[Chunk] = []
+    for number, chunk in enumerate(chunks):
+        run.append(chunk)
+        on_disk = isinstance(chunk.part, JsonLinesOnDisk)
+        if not on_disk or number < _CHUNKS_TAKEN_SINGLY or len(run) == _CHUNKS_IN_A_RUN:
+            yield run
+            run = []
+    if run:
+        yield run
 
 
 class _Chore:

@@ -51,11 +51,11 @@ class Ledger:
     def unfinished(self) -> list[tuple[Path, Position]]:
         return [(file, at) for file, at in self._positions.items() if not at.finished]
 
-    def advance(self, file: Path, tally: Tally, *, finished: bool) -> None:
-        """Move past the file's next chunk, which must be committed."""
+    def advance(self, file: Path, chunks: int, tally: Tally, *, finished: bool) -> None:
+        """Move past the file's next chunks, which must be committed."""
         was = self._positions[file]
         self._positions[file] = Position(
-            was.fingerprint, was.chunks + 1, was.tally + tally, finished
+            was.fingerprint, was.chunks + chunks, was.tally + tally, finished
         )
         if was.fingerprint:
             self._unsaved.add(file)

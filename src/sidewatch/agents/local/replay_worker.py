@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain, islice
 from pathlib import Path
 
-from more_itertools import chunked
 from msgspec import Struct
 
 from sidewatch.pipeline.intake.analyser import Analyser
@@ -15,14 +15,15 @@ from sidewatch.settings import Settings
 from sidewatch.storage.db.store import Store
 from sidewatch.streams.dumps import Chunk
 
-# A chunk of API pages, or a packed one, can hold far more events than it has lines.
-_EVENTS_PER_COMMIT = 10_000
+# For one commit. It holds up the other writers, but where few posts are medical it is over quickly.
+_FEWEST_EVENTS, _MOST_EVENTS = 2_500, 10_000
 
 
 class Place(Struct, frozen=True):
-    """Where a chunk lies in its file."""
+    """Where a run of chunks lies in its file."""
 
     file: Path
+    chunks: int
     offset: int
     last: bool
 
@@ -38,18 +39,23 @@ class Worker:
 
     def __init__(self, settings: Settings, dataset: str) -> None:
         self._settings = settings
+        self._events_per_commit = _FEWEST_EVENTS
         self.analyser = Analyser(settings)
         self.screen = Screen(settings, dataset, live=False)
         self.store = Store(settings.db)
 
-    def __call__(self, task: tuple[Place, Chunk]) -> Committed:
-        place, chunk = task
-        return self.ingest(chunk.events(), place)
+    def __call__(self, task: tuple[Place, list[Chunk]]) -> Committed:
+        place, chunks = task
+        return self.ingest(chain.from_iterable(chunk.events() for chunk in chunks), place)
 
     def ingest(self, events: Iterable[Event], place: Place | None = None) -> Committed:
         tally = Tally()
         rejections: list[Rejection] = []
-        for batch in map(self.screen, chunked(events, _EVENTS_PER_COMMIT)):
+        unread = iter(events)
+        while some := list(islice(unread, self._events_per_commit)):
+            batch = self.screen(some)
+            is_sparse = len(batch.candidates) * _MOST_EVENTS < len(some) * _FEWEST_EVENTS
+            self._events_per_commit = _MOST_EVENTS if is_sparse else _FEWEST_EVENTS
             ingest(self.store, self.analyser, batch, self._settings, datetime.now(UTC))
             tally += batch.tally
             rejections += batch.rejections

@@ -19,7 +19,8 @@ def exact_time(value: str | float) -> datetime:
         return epoch_time(value)
     if len(value) == 30 and (month := _MONTHS.get(value[4:7])):
         # "Wed May 24 20:19:05 +0000 2017". Reordering it is ten times faster than strptime.
-        value = f"{value[26:]}-{month}-{value[8:10]}T{value[11:19]}{value[20:25]}"
+        zone = "Z" if value[20:25] == "+0000" else value[20:25]
+        value = f"{value[26:]}-{month}-{value[8:10]}T{value[11:19]}{zone}"
     try:
         time = datetime.fromisoformat(value) if ":" in value else epoch_time(float(value))
     except ValueError:
@@ -40,4 +41,4 @@ def epoch_time(count: float) -> datetime:
 def in_utc(time: datetime) -> datetime:
     if not _FIRST_YEAR <= time.year <= _LAST_YEAR:
         raise ValueError(f"its time is not within the years {_FIRST_YEAR} to {_LAST_YEAR}")
-    return time.astimezone(UTC)
+    return time if time.tzinfo is UTC else time.astimezone(UTC)

@@ -84,8 +84,9 @@ class Status(_Worded, kw_only=True, gc=False):
         history = self.edit_history or (self.edit_info.edit if self.edit_info else None)
         first_id = history.initial_tweet_id if history else None
         user = self.user or _User()
-        parent = Identified(self.in_reply_to_status_id_str, self.in_reply_to_status_id).exact_id
-        thread = self.conversation_id_str or parent
+        thread = self.conversation_id_str or self.in_reply_to_status_id_str
+        if not thread and self.in_reply_to_status_id:
+            thread = Identified(id=self.in_reply_to_status_id).exact_id
         country = self.place.country_code if isinstance(self.place, _Place) else None
         context = thread, country, user.location
         return [tweet(tweet_id, text, time, user.identity, self.lang, first_id, *context)]
