@@ -26,9 +26,9 @@ class Offsets:
         """The record, after any before it that Faust dropped in a rebalance."""
         place = record.topic, record.partition
         # After a gap, nearly always another worker has stored those before it.
-        while record.offset > self._taken_until.get(place, 0):
+        while record.offset > (taken := self._taken_until.get(place, 0)):
             self._taken_until[place] = record.offset
-            missed = await asyncio.to_thread(self._unread_before, record)
+            missed = await asyncio.to_thread(self._unread_between, taken, record)
             if place in self._taken_until:  # Or it was forgotten meanwhile, and the gap is wider.
                 for earlier in missed:
                     yield earlier
@@ -55,10 +55,10 @@ class Offsets:
                 raise StoppedError
         task.result()
 
-    def _unread_before(self, record: Record) -> list[Record]:
+    def _unread_between(self, taken: int, record: Record) -> list[Record]:
         def read() -> list[Record]:
             first = self._broker.unread(record.topic)[record.partition].start
-            wanted = range(first, record.offset)
+            wanted = range(max(first, taken), record.offset)
             return list(self._broker.read(record.topic, record.partition, wanted))
 
         return until_stopped(self._stop, lambda error: isinstance(error, BrokerError))(read)
