@@ -66,8 +66,7 @@ services:
     <<: *service
     image: timescale/timescaledb:2.31.0-pg17
     user: postgres
-    # The second frees the lock of a worker that hangs in the middle of a write.
-    command: [postgres, -c, timescaledb.telemetry_level=off, -c, idle_in_transaction_session_timeout=10min]
+    command: [postgres, -c, timescaledb.telemetry_level=off]
     environment:
       POSTGRES_DB: sidewatch
       POSTGRES_USER: sidewatch
@@ -113,6 +112,7 @@ services:
     deploy:
       replicas: ${SIDEWATCH_WORKERS:-2}
 
+  # Its torch is built for CUDA 13, so the host needs NVIDIA driver 580 or later.
   gpu-worker:
     <<: *sidewatch
     profiles: [gpu]
@@ -140,6 +140,17 @@ services:
       <<: *healthcheck
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8765/health')"]
 
+  # Writes Grafana's files anew at each start, so that their links lead to SIDEWATCH_PUBLIC_URL.
+  grafana-files:
+    <<: *sidewatch
+    command: [grafana, export, grafana]
+    restart: on-failure:5
+    environment: *environment
+    depends_on: {}
+    volumes:
+      - grafana-provisioning:/home/sidewatch/grafana/provisioning
+      - grafana-dashboards:/home/sidewatch/grafana/dashboards
+
   grafana:
     <<: *service
     image: grafana/grafana:13.3.1
@@ -147,6 +158,8 @@ services:
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_ADMIN_PASSWORD:?Set it in .env}
       GF_ANALYTICS_REPORTING_ENABLED: "false"
+      # Or each start could replace the plugins of the pinned image with later ones.
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/overview.json
       GF_SMTP_ENABLED:
       GF_SMTP_HOST:
@@ -159,11 +172,12 @@ services:
       SIDEWATCH_GRAFANA_EMAIL: ${SIDEWATCH_GRAFANA_EMAIL:-alerts@example.invalid}
     depends_on:
       migrate: {condition: service_completed_successfully}
+      grafana-files: {condition: service_completed_successfully}
     ports: ["127.0.0.1:3000:3000"]
     volumes:
       - grafana:/var/lib/grafana
-      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
-      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana-provisioning:/etc/grafana/provisioning:ro
+      - grafana-dashboards:/etc/grafana/dashboards:ro
     healthcheck:
       <<: *healthcheck
       test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:3000/api/health"]
@@ -172,3 +186,5 @@ volumes:
   kafka:
   timescaledb:
   grafana:
+  grafana-provisioning:
+  grafana-dashboards:

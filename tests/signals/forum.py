@@ -38,6 +38,7 @@ _TYPES = {
     **dict.fromkeys(
         ("nausea", "dizziness", "insomnia", "headache", "anaphylaxis", "hives"), "symptom"
     ),
+    **dict.fromkeys(("fever", "cough"), "symptom"),
     **dict.fromkeys(("measles", "allergies"), "disease"),
 }
 

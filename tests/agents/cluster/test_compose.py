@@ -18,7 +18,7 @@ from sqlalchemy import make_url
 from sidewatch.settings import Settings
 from sidewatch.storage.db import schema
 from sidewatch.storage.db.roles import READER
-from tests.agents.cluster.rig import Cluster
+from tests.agents.cluster.rig import SIDEWATCH, Cluster
 from tests.databases import service
 from tests.services.install import DEBIAN
 from tests.services.servers import Kafka, Postgres, free_port
@@ -53,14 +53,11 @@ def test_no_secret_has_a_default(tmp_path, missing):
     assert missing in done.stderr
 
 
-def test_every_service_is_pinned_watched_unprivileged_and_on_loopback(services, tmp_path):
+def test_every_service_is_pinned_watched_unprivileged_and_on_loopback(services):
     for name, each in services.items():
         assert each["restart"] != "no"
-        assert "healthcheck" in each or name == "migrate"
+        assert "healthcheck" in each or name in ("migrate", "grafana-files")
         assert all(port["host_ip"] == "127.0.0.1" for port in each.get("ports", ()))
-        for volume in each.get("volumes", ()):
-            if volume["type"] == "bind":
-                assert (ROOT / Path(volume["source"]).relative_to(tmp_path)).is_dir()
         if "image" in each:
             assert each["image"].partition(":")[2][0].isdigit()
             assert each["user"] not in ("root", "0")
@@ -71,6 +68,22 @@ def test_every_service_is_pinned_watched_unprivileged_and_on_loopback(services, 
             }
             assert ("SIDEWATCH_KEY" in named) == (name == "collector")
     assert "\nUSER 10001\n" in (ROOT / "Dockerfile").read_text()
+
+
+def test_grafana_gets_files_that_link_to_the_public_address(tmp_path):
+    address = "https://sidewatch.example.org"
+    config = compose_config(tmp_path, SECRETS | {"SIDEWATCH_PUBLIC_URL": address})
+    writer, grafana = map(json.loads(config.stdout)["services"].get, ("grafana-files", "grafana"))
+    environment = os.environ | writer["environment"]
+    subprocess.run([*SIDEWATCH, *writer["command"]], cwd=tmp_path, env=environment, check=True)
+
+    mounted = {volume["source"]: volume["target"] for volume in grafana["volumes"]}
+    for volume in writer["volumes"]:
+        folder = tmp_path / Path(volume["target"]).relative_to("/home/sidewatch")
+        written = "".join(path.read_text() for path in folder.rglob("*.*"))
+        assert f"{address}/signals/" in written and "localhost:8765" not in written
+        assert mounted[volume["source"]] == f"/etc/grafana/{folder.name}"
+    assert grafana["environment"]["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"] == "false"
 
 
 @pytest.fixture

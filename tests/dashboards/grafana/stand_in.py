@@ -18,6 +18,7 @@ class StandIn:
 
     def __init__(self):
         self.reaches_store = True
+        self.version = 13
         self.policy_stays_editable = None
         self.saved = {
             "v1/provisioning/contact-points/team": {"uid": "team", "name": "Team"},
@@ -31,6 +32,8 @@ class StandIn:
         if headers["authorization"] != f"Bearer {TOKEN}":
             return 401, {"message": "Invalid API key"}
         match method, path:
+            case _ if self.version >= 14 and path.startswith("v1/provisioning/"):
+                return 404, {"message": "Not found"}
             case "GET", "v1/provisioning/contact-points":
                 return 200, self.under(path)
             case "GET", "datasources/uid/sidewatch/health":

@@ -19,7 +19,7 @@ def contents(folder):
     return {path.relative_to(folder): path.read_text("utf-8") for path in files}
 
 
-def test_the_files_that_compose_mounts_are_up_to_date(tmp_path):
+def test_the_files_in_the_repository_are_up_to_date(tmp_path):
     export(Settings(reader_password="not for the files"), tmp_path)
 
     assert contents(DEPLOYED) == contents(tmp_path), "run: sidewatch grafana export deploy/grafana"

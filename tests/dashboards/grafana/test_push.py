@@ -38,9 +38,8 @@ def test_a_push_installs_everything_and_a_second_changes_nothing(grafana, server
 
     assert f"{grafana.url}/d/sidewatch-overview" in first.output
     assert not any(secret in first.output for secret in secrets.values())
-    assert (
-        len(grafana.under("dashboards")) == len(grafana.under("v1/provisioning/alert-rules")) == 4
-    )
+    assert len(grafana.under("dashboards")) == 4
+    assert len(grafana.under("v1/provisioning/alert-rules")) == 5
     policy = grafana.saved["v1/provisioning/policies"]
     assert [route["receiver"] for route in (policy, *policy["routes"])] == [
         "Team",
@@ -83,6 +82,14 @@ def test_a_mistake_is_named_before_anything_changes(grafana, settings, changed, 
     before = copy.deepcopy(grafana.saved)
     with pytest.raises(SidewatchError, match=complaint):
         push(replace(settings, **{"db": "postgresql:///never-opened", **changed}), **options)
+
+    assert grafana.saved == before
+
+
+def test_grafana_14_is_told_to_use_files_before_anything_changes(grafana, settings):
+    grafana.version, before = 14, copy.deepcopy(grafana.saved)
+    with pytest.raises(SidewatchError, match=r"Grafana 14 removes.*grafana export"):
+        push(replace(settings, db="postgresql:///never-opened"))
 
     assert grafana.saved == before
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC
 
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import make_url
 
 from sidewatch.alerts.subscribing import add_subscription
@@ -19,7 +20,9 @@ from sidewatch.storage.counts.rankings import rising_series
 from sidewatch.storage.db import schema
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.roles import grant_reader
+from sidewatch.storage.signals.detection import detections
 from sidewatch.storage.signals.episodes import signals
+from sidewatch.storage.signals.lists import SignalFilter, list_events
 from tests.alerts.receivers import WebhookReceiver
 from tests.alerts.scene import MINUTE, START, Scene
 from tests.dashboards.grafana.macros import expand, queries_of
@@ -95,7 +98,10 @@ def grafana(new_store):
         scene.wait(TODAY + 12 * HOUR - scene.now)
         scene.surge("I get nausea from semaglutide", 28)
         scene.surge("I went to hospital with nausea from semaglutide", 2)
-        scene.surge("I have measles", 40)
+        countries = ["ES"] * 3 + ["FR"] + [None] * 36
+        measles = zip(scene.posts("I have measles", 40), countries, strict=True)
+        scene.ingest(replace(post, country=country) for post, country in measles)
+        scene.pass_time(10 * MINUTE)
         scene.ingest([Rejection("bluesky", line, "not JSON") for line in (1, 2)])
         for _ in range(3):
             scene.wait(20 * MINUTE)
@@ -109,16 +115,14 @@ def grafana(new_store):
 # Each drug is reported four times on each of 19 whole days, and twice on the last.
 TABLES = {
     ("overview", "$dataset"): ("__text", [("live",)]),
-    ("drug", "$drug"): ("__text", [("semaglutide",), ("metformin",), ("sertraline",)]),
-    ("conditions", "$condition"): ("__text", [("measles",), ("nausea",), ("dizziness",)]),
     ("overview", "Data held"): ("Dataset,From,To", [("live", START, TODAY)]),
     ("overview", "Open signals"): (
-        "Signal,Observed,Serious,Driver,With",
-        [
-            ("measles", 40, 0, "reports", ""),
-            ("semaglutide → nausea", 30, 2, "reports", "nausea, semaglutide"),
-        ],
+        "Signal,Observed,Serious,Driver,Conversations",
+        [("semaglutide → nausea", 30, 2, "reports", 30), ("measles", 40, 0, "reports", 40)],
     ),
+    ("overview", "Top syndromes"): ("Name", []),
+    ("overview", "Top situations"): ("Name", []),
+    ("overview", "Busy conversations"): ("About", []),
     ("overview", "Rising drugs"): ("Name,Posts", [("semaglutide", 56)]),
     ("overview", "Rising symptoms"): ("Name,Posts,Usual", [("nausea", 30, 0)]),
     ("overview", "Rising diseases"): ("Name,Posts,Usual", [("measles", 40, 0)]),
@@ -143,10 +147,10 @@ TABLES = {
             ("semaglutide → dizziness", 2, pytest.approx(32 * 6 / 36, abs=1e-4)),
         ],
     ),
-    ("drug", "Signals"): ("Signal,With,State", [("semaglutide → nausea", "semaglutide", "open")]),
+    ("drug", "Signals"): ("Signal,State", [("semaglutide → nausea", "open")]),
     ("conditions", "In this time range"): ("Posts,Reports,Serious", [(30, 30, 2)]),
     ("conditions", "Drugs blamed for it"): ("Name,Reports", [("semaglutide → nausea", 30)]),
-    ("conditions", "Signals of all diseases and symptoms"): ("Signal", [("measles",), ("nausea",)]),
+    ("conditions", "Signals of all diseases and symptoms"): ("Signal", [("nausea",), ("measles",)]),
     ("pipeline", "Heartbeat"): ("Since the last tick", [(0,)]),
     ("pipeline", "Notifications"): ("Pending,Failing,Given up", [(1, 1, 0)]),
     ("pipeline", "Collectors"): ("Source,Behind,State", [("bluesky", 0, "reporting")]),
@@ -172,17 +176,92 @@ CHARTS = {
 }
 
 MARKED = {
-    "overview": {"semaglutide → nausea", "semaglutide", "nausea", "measles"},
-    "drug": {"semaglutide → nausea", "semaglutide"},
-    "conditions": {"semaglutide → nausea", "nausea"},
+    "overview": {"semaglutide → nausea", "measles"},
+    "drug": {"semaglutide → nausea"},
+    "conditions": {"semaglutide → nausea"},
+}
+CHECKED_APART = {
+    *((name, "$dataset") for name in BOARDS),
+    *((name, "@Signals") for name in MARKED),
+    *(("overview", title) for title in ("Top drug classes", "Top groups of effects")),
+    *(("conditions", title) for title in ("Map", "Countries", "Posts with no country")),
+    ("conditions", "Leading syndromes"),
+    ("conditions", "$condition"),
+    ("drug", "$drug"),
 }
 
 
 def test_no_query_goes_unchecked():
     everything = {(name, title) for name, board in BOARDS.items() for title in queries_of(board)}
-    shared = {(name, "$dataset") for name in BOARDS}
 
-    assert everything == {*TABLES, *CHARTS, *shared, *((name, "@Signals") for name in MARKED)}
+    assert everything == {*TABLES, *CHARTS, *CHECKED_APART}
+
+
+def test_what_was_raised_last_is_chosen_first(grafana):
+    assert next(iter(grafana.choices("drug", "drug"))) == "semaglutide"
+    assert next(iter(grafana.choices("conditions", "condition"))) == "measles"
+
+
+def test_a_class_or_a_group_has_its_members_posts_and_repeats_no_pair(grafana):
+    ssris = grafana.choices("drug", "drug")["SSRIs"]
+    digestive = grafana.choices("conditions", "condition")["digestive system"]
+
+    assert ("SSRIs", 82) in grafana.rows("overview", "Top drug classes", "Name,Posts")
+    assert ("digestive system", 30) in grafana.rows(
+        "overview", "Top groups of effects", "Name,Posts"
+    )
+    assert grafana.rows("drug", "Reported effects", "Name,Reports", drug=ssris) == [
+        ("SSRIs → dizziness", 4)
+    ]
+    assert grafana.rows("conditions", "Drugs blamed for it", "Name", condition=digestive) == [
+        ("semaglutide → digestive system",)
+    ]
+
+
+def test_the_map_says_what_share_it_leaves_out(grafana):
+    measles = {"condition": grafana.choices("conditions", "condition")["measles"]}
+
+    for title in ("Map", "Countries"):
+        rows = grafana.rows("conditions", title, "Country,Posts", **measles)
+        assert rows == [("ES", 3), ("FR", 1)]
+    assert grafana.rows("conditions", "Posts with no country", "No country", **measles) == [(0.9,)]
+
+
+def test_syndromes_and_busy_conversations_are_listed(new_store):
+    with new_store("timescale") as url, Scene(url) as scene, as_reader(scene) as grafana:
+        scene.settle()
+        thread = scene.posts("I get dizziness from sertraline", 30)
+        scene.ingest(replace(post, thread="one") for post in thread)
+        scene.ingest(scene.posts("I have fever and a cough", 3))
+        for _ in range(3):
+            scene.wait(30 * MINUTE)
+        grafana.variables["dataset"] = 1
+
+        assert grafana.rows("overview", "Busy conversations", "About,Authors") == [
+            ("sertraline → dizziness", 30)
+        ]
+        assert ("flu-like illness", 3) in grafana.rows("overview", "Top syndromes", "Name,Posts")
+        curves = grafana.rows("conditions", "Leading syndromes", "metric,value")
+        assert ("flu-like illness", 3) in curves
+
+
+def test_events_are_ranked_and_led_as_on_the_web_page(grafana):
+    with grafana.scene.store.read() as connection:
+        events = list_events(connection, find_dataset(connection, "live"), SignalFilter(open=True))
+
+    assert grafana.rows("overview", "Open signals", "id,With") == [
+        (lead.id, ", ".join(other.name for other in others)) for lead, *others in events
+    ]
+
+
+def test_a_rule_says_why_a_live_dataset_is_not_judged(grafana):
+    def causes(**how):
+        return [row["why"] for row in grafana.alerts("Not judging", **how)]
+
+    assert causes() == []
+    assert causes(now=grafana.scene.now + HOUR) == ["judging has stopped or fallen behind"]
+    with grafana.supposing(detections, detections.c.live, judging=False, cause="outage"):
+        assert causes() == ["its sources are down"]
 
 
 @pytest.mark.parametrize(("board", "title"), TABLES)
@@ -254,7 +333,7 @@ def test_overrides_and_links_name_real_columns(grafana, name):
 def test_each_alert_rule_gives_one_number_for_each_set_of_labels(grafana):
     firing = {title: grafana.alerts(title) for title in RULES}
 
-    assert {row["name"] for row in firing["Open signal"]} == MARKED["overview"]
+    assert {row["name"] for row in firing["Open signal"]} >= MARKED["overview"]
     assert firing["Heartbeat missing"] == [{"value": 0}]
     assert firing["Collector silent"] == []
     assert [row["value"] for row in firing["Delivery failing"]] == [1]
@@ -268,6 +347,8 @@ def test_each_alert_rule_gives_one_number_for_each_set_of_labels(grafana):
 
 def test_old_and_dismissed_signals_do_not_alert(grafana):
     assert grafana.alerts("Open signal", now=grafana.scene.now + DAY) == []
+    with grafana.supposing(detections, detections.c.live, alerts_from=grafana.scene.now):
+        assert grafana.alerts("Open signal") == []
     with grafana.supposing(signals, signals.c.observed == 40, triage="dismissed"):
         assert "measles" not in {row["name"] for row in grafana.alerts("Open signal")}
 

@@ -47,12 +47,13 @@ groups:
         editorMode: code
         format: table
         rawQuery: true
-        rawSql: "SELECT d.name AS dataset, s.event, s.id AS signal,\n  translate(s.name, '<>@*_~`[]|\\\
-          =', '＜＞＠＊＿～｀［］｜＼＝') AS name,\n  to_char(turn.at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') AS\
-          \ since, s.observed::float8 AS value\nFROM sw_signals s JOIN sw_datasets d ON d.id = s.dataset_id,\n\
-          \  LATERAL (SELECT coalesce(s.escalated_at, s.raised_at) AS at) turn\nWHERE d.live AND s.open\
-          \ AND s.triage <> 'dismissed' AND turn.at > now() - interval '24 hours'\n  AND turn.at > (SELECT\
-          \ min(observed_since) FROM sw_sources WHERE dataset_id = d.id)"
+        rawSql: "SELECT d.name AS dataset, s.event, s.id AS signal,\n  translate(s.name || coalesce('\
+          \ in ' || nullif(s.country, ''), ''), '<>@*_~`[]|\\=', '＜＞＠＊＿～｀［］｜＼＝') AS name,\n  to_char(turn.at\
+          \ AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') AS since, s.observed::float8 AS value\nFROM sw_signals\
+          \ s JOIN sw_datasets d ON d.id = s.dataset_id,\n  LATERAL (SELECT coalesce(s.escalated_at, s.raised_at)\
+          \ AS at) turn\nWHERE d.live AND s.open AND s.triage <> 'dismissed' AND turn.at > now() - interval\
+          \ '24 hours'\n  AND turn.at > (SELECT min(observed_since) FROM sw_sources WHERE dataset_id =\
+          \ d.id)\n  AND NOT EXISTS (SELECT FROM sw_judging WHERE dataset_id = d.id AND turn.at <= alerts_from)"
     - refId: B
       datasourceUid: __expr__
       relativeTimeRange:
@@ -159,6 +160,50 @@ groups:
       service: sidewatch
     annotations:
       summary: Nothing is reaching {{ $labels.dataset }} from {{ $labels.source }}.
+  - uid: sidewatch-judging
+    title: Not judging
+    condition: B
+    data:
+    - refId: A
+      datasourceUid: sidewatch
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: A
+        datasource:
+          type: grafana-postgresql-datasource
+          uid: sidewatch
+        editorMode: code
+        format: table
+        rawQuery: true
+        rawSql: "SELECT j.dataset, CASE\n    WHEN j.cause = 'outage' THEN 'its sources are down'\n   \
+          \ WHEN j.cause = 'behind' OR (j.live AND coalesce(now() > j.overdue_at, false)) THEN 'judging\
+          \ has stopped or fallen behind'\n    WHEN j.cause = 'restarted' THEN 'a change of model or sources\
+          \ has restarted its baseline'\n    ELSE 'it is still gathering its first baseline' END AS why,\
+          \ 1::float8 AS value\nFROM sw_judging j WHERE j.live AND (NOT j.judging OR (j.live AND coalesce(now()\
+          \ > j.overdue_at, false)))"
+    - refId: B
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: B
+        type: threshold
+        expression: A
+        conditions:
+        - evaluator:
+            type: gt
+            params:
+            - 0
+    for: 5m
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      service: sidewatch
+    annotations:
+      summary: 'No signal can be raised in {{ $labels.dataset }}: {{ $labels.why }}.'
   - uid: sidewatch-delivery
     title: Delivery failing
     condition: B

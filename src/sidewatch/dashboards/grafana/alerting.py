@@ -2,6 +2,7 @@
 
 from sidewatch.alerts.messages import FULL_WIDTH, MARKUP
 from sidewatch.dashboards.grafana.panels import DATASOURCE, Json, target, uid_of
+from sidewatch.dashboards.grafana.queries import IS_OVERDUE, SIGNAL_NAME
 
 FOLDER = CONTACT_POINT = "Sidewatch"
 GROUP = "sidewatch"
@@ -11,13 +12,15 @@ MATCHERS = [["service", "=", "sidewatch"]]
 
 # A signal alerts for a day after it is raised or escalates, and the policy repeats less often than
 # that. So each turn is sent once, and no outage of Grafana or the database can revive an old one.
+# What an archive or a source's backlog raised is history, and alerts nobody.
 _OPEN_SIGNALS = f"""SELECT d.name AS dataset, s.event, s.id AS signal,
-  translate(s.name, '{MARKUP}', '{FULL_WIDTH}') AS name,
+  translate({SIGNAL_NAME}, '{MARKUP}', '{FULL_WIDTH}') AS name,
   to_char(turn.at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') AS since, s.observed::float8 AS value
 FROM sw_signals s JOIN sw_datasets d ON d.id = s.dataset_id,
   LATERAL (SELECT coalesce(s.escalated_at, s.raised_at) AS at) turn
 WHERE d.live AND s.open AND s.triage <> 'dismissed' AND turn.at > now() - interval '24 hours'
-  AND turn.at > (SELECT min(observed_since) FROM sw_sources WHERE dataset_id = d.id)"""
+  AND turn.at > (SELECT min(observed_since) FROM sw_sources WHERE dataset_id = d.id)
+  AND NOT EXISTS (SELECT FROM sw_judging WHERE dataset_id = d.id AND turn.at <= alerts_from)"""
 
 _HEARTBEAT_AGE = """SELECT coalesce(
   (SELECT extract(epoch FROM now() - beat_at) FROM sw_heartbeats WHERE name = 'tick'),
@@ -27,6 +30,14 @@ _HEARTBEAT_AGE = """SELECT coalesce(
 _SILENT_COLLECTORS = """SELECT d.name AS dataset, s.source, 1::float8 AS value
 FROM sw_silences s JOIN sw_datasets d ON d.id = s.dataset_id
 WHERE s.since > now() - interval '7 days'"""
+
+# Not the note itself, whose changing figures would make a new alert of each minute.
+_NOT_JUDGING = f"""SELECT j.dataset, CASE
+    WHEN j.cause = 'outage' THEN 'its sources are down'
+    WHEN j.cause = 'behind' OR {IS_OVERDUE} THEN 'judging has stopped or fallen behind'
+    WHEN j.cause = 'restarted' THEN 'a change of model or sources has restarted its baseline'
+    ELSE 'it is still gathering its first baseline' END AS why, 1::float8 AS value
+FROM sw_judging j WHERE j.live AND (NOT j.judging OR {IS_OVERDUE})"""
 
 _FAILING_DELIVERIES = """SELECT subscription_id AS subscription, destination,
   count(*)::float8 AS value
@@ -62,8 +73,15 @@ def rules(page: str) -> list[Json]:
         _FAILING_DELIVERIES,
         summary="Alerts are not reaching {{ $labels.destination }}.",
     )
+    judging = _rule(
+        "judging",
+        "Not judging",
+        _NOT_JUDGING,
+        summary="No signal can be raised in {{ $labels.dataset }}: {{ $labels.why }}.",
+    )
     # This one rule speaks for an outage of the database, while the others hold their state.
-    return [signal, heartbeat | {"execErrState": "Alerting", "for": "2m"}, silence, delivery]
+    heartbeat |= {"execErrState": "Alerting", "for": "2m"}
+    return [signal, heartbeat, silence, judging | {"for": "5m"}, delivery]
 
 
 def email_contact(addresses: str) -> Json:

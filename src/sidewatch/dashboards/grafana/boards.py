@@ -13,6 +13,7 @@ from sidewatch.dashboards.grafana.panels import (
     table,
     uid_of,
     variable,
+    world_map,
 )
 from sidewatch.records import Measure, SeriesKind
 from sidewatch.settings import Settings
@@ -23,6 +24,8 @@ _HIDDEN = {"custom.hidden": True, "custom.hideFrom.viz": True}
 _WIDE = {"custom.minWidth": 160}
 _ONE_DECIMAL = {"decimals": 1}
 _KINDS: tuple[SeriesKind, ...] = "drug", "symptom", "disease"
+_GROUPINGS: tuple[SeriesKind, ...] = "class", "group", "syndrome", "situation"
+_PLURALS = {"class": "drug classes", "group": "groups of effects"}
 _DATASET = variable("dataset", "Dataset", queries.DATASET_CHOICES)
 _SAME_DATASET = "var-dataset=${dataset:percentencode}"
 _GAPS = "A break in a line is time that nobody observed."
@@ -54,12 +57,20 @@ def _overview(page: str) -> Json:
         "Nothing has been collected yet.",
     )
     collected = chart("Posts seen a day", f"Relevant or not. {_GAPS}", queries.collected("day"))
+    conversations = table(
+        "Busy conversations",
+        "One thread is not independent evidence, so these raise no signal.",
+        queries.BUSY_CONVERSATIONS,
+        {"About": _WIDE, "Began": _WIDE},
+        "None in this time range.",
+    )
     rows = [
         (3, [extent]),
         (9, [_signals("Open signals", queries.IS_OPEN, page)]),
         (8, [_rising(kind) for kind in _KINDS]),
-        (11, [_top(f"Top {kind}s", queries.top(queries.is_a(kind)), kind) for kind in _KINDS]),
-        (7, [collected]),
+        (11, [_top_of(kind) for kind in _KINDS]),
+        (9, [_top_of(kind) for kind in _GROUPINGS]),
+        (7, [collected, conversations]),
     ]
     return dashboard("overview", "Overview", [_DATASET], rows, queries.annotations("true"))
 
@@ -87,28 +98,44 @@ def _drug(page: str) -> Json:
         (10, [disproportionality]),
         (8, [_signals("Signals", which, page)]),
     ]
-    variables = [_DATASET, variable("drug", "Drug", queries.series_choices(queries.is_a("drug")))]
+    variables = [
+        _DATASET,
+        variable("drug", "Drug or class", queries.series_choices(queries.IS_DRUG)),
+    ]
     marks = queries.annotations(queries.is_about("drug"))
-    return dashboard("drug", "One drug", variables, rows, marks)
+    return dashboard("drug", "One drug or class", variables, rows, marks)
 
 
 def _conditions(page: str) -> Json:
     leading = [
         chart(f"Leading {kind}s", f"{_REPORTS} {_GAPS}", queries.leading_curves(queries.is_a(kind)))
-        for kind in _KINDS[1:]
+        for kind in (*_KINDS[1:], "syndrome")
     ]
     hourly = chart("By the hour", _GAPS, queries.hourly_curve("condition"))
     blamed = _top("Drugs blamed for it", queries.top(queries.IS_PAIR_OF_CONDITION, "reports"))
+    sliced = "Diseases and syndromes are counted by country, and so is whatever is subscribed to."
+    by_country = queries.countries("condition")
+    places = world_map("Map", sliced, by_country, "Country", "Posts")
+    countries = table("Countries", sliced, by_country, {}, "No post has a country.")
+    unplaced = figures(
+        "Posts with no country",
+        "The map leaves these out.",
+        queries.share_without_country("condition"),
+        unit="percentunit",
+        noValue="all, or not counted by country",
+    )
     which = f"{queries.IS_CONDITION} AND {queries.IS_IN_RANGE}"
     rows = [
         (3, [_totals("condition")]),
         (8, [_curve("condition", "reports"), _curve("condition", "posts")]),
         (8, [hourly, blamed]),
+        (3, [unplaced]),
+        (12, [places, countries]),
         (9, leading),
         (8, [_signals("Signals of all diseases and symptoms", which, page)]),
     ]
     choices = queries.series_choices(queries.IS_CONDITION)
-    variables = [_DATASET, variable("condition", "Disease or symptom", choices)]
+    variables = [_DATASET, variable("condition", "Disease, symptom or syndrome", choices)]
     marks = queries.annotations(queries.is_about("condition"))
     return dashboard("conditions", "Diseases and symptoms", variables, rows, marks)
 
@@ -157,12 +184,16 @@ def _signals(title: str, which: str, page: str) -> Json:
         "Expected": _ONE_DECIMAL,
         "Limit": _ONE_DECIMAL,
     }
-    about = "One row for each rise. A signal is a lead for review, not evidence of cause."
+    about = "One row for each rise, the most pressing first. A signal is a lead, and no proof."
     return table(title, about, queries.signals(which), fields, "No signal.")
 
 
 def _top(title: str, sql: str, kind: SeriesKind | None = None) -> Json:
     return table(title, _REPORTS, sql, _names(kind), "Nothing in this time range.")
+
+
+def _top_of(kind: SeriesKind) -> Json:
+    return _top(f"Top {_PLURALS.get(kind, f'{kind}s')}", queries.top(queries.is_a(kind)), kind)
 
 
 def _rising(kind: SeriesKind) -> Json:
@@ -173,7 +204,7 @@ def _rising(kind: SeriesKind) -> Json:
 
 def _names(kind: SeriesKind | None) -> dict[str, Json]:
     """With a kind, each name opens its own dashboard."""
-    board, name = ("drug", "drug") if kind == "drug" else ("conditions", "condition")
+    board, name = ("drug", "drug") if kind in ("drug", "class") else ("conditions", "condition")
     url = f"/d/{uid_of(board)}?{_SAME_DATASET}&var-{name}="
     url += "${__data.fields.id}&${__url_time_range}"
     return {"id": _HIDDEN, "Name": _WIDE | (link("Open", url) if kind else {})}

@@ -74,6 +74,36 @@ def figures(
     return _panel("stat", title, about, target(sql), options, defaults, fields or {})
 
 
+def world_map(title: str, about: str, sql: str, country: str, size: str) -> Json:
+    """A circle on each country. Outlines and places come with Grafana, so it needs no internet."""
+    outlines = {
+        "src": "public/maps/countries.geojson",
+        "style": {"color": {"fixed": "gray"}, "opacity": 0.2},
+    }
+    circles = {
+        "size": {"field": size, "fixed": 5, "min": 4, "max": 30},
+        "color": {"fixed": "blue"},
+        "opacity": 0.6,
+    }
+    places = {"mode": "lookup", "lookup": country, "gazetteer": "public/gazetteer/countries.json"}
+    options = {
+        "view": {"id": "zero", "lat": 0, "lon": 0, "zoom": 1},
+        "controls": {"showZoom": True, "mouseWheelZoom": False},
+        "tooltip": {"mode": "details"},
+        "basemap": {"type": "geojson", "name": "Countries", "config": outlines},
+        "layers": [
+            {
+                "type": "markers",
+                "name": size,
+                "location": places,
+                "config": {"style": circles, "showLegend": False},
+                "tooltip": True,
+            }
+        ],
+    }
+    return _panel("geomap", title, about, target(sql), options, {}, {})
+
+
 def red_from(value: float) -> Json:
     return {
         "thresholds": _steps({"color": "green", "value": None}, {"color": "red", "value": value})

@@ -49,7 +49,7 @@ def push(
     provisioning, page = grafana.alertingprovisioning, page_url(settings)
 
     with _explaining("list the contact points", address):
-        contacts = provisioning.get_contactpoints()
+        contacts = _contact_points(provisioning, address)
     if not isinstance(contacts, list):
         raise SidewatchError(f"What answers at {address} is not Grafana's API.")
     known = {contact["name"] for contact in contacts}
@@ -96,6 +96,18 @@ def _connect(settings: Settings) -> tuple[Any, str]:
         )
     address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}/"
     return GrafanaApi.from_url(address, login or token, timeout=_TIMEOUT_SECONDS), address
+
+
+def _contact_points(provisioning: Any, address: str) -> Any:
+    try:
+        return provisioning.get_contactpoints()
+    except GrafanaException as error:
+        if error.status_code not in (404, 410):
+            raise
+        raise SidewatchError(
+            f"{address} has no /api/v1/provisioning, which `push` needs and Grafana 14 removes. "
+            "Check the address, or install the files that `sidewatch grafana export` writes."
+        ) from None
 
 
 def _admit_reader(settings: Settings, password: str, db_host: str | None) -> Json:

@@ -1,13 +1,11 @@
 """The SQL behind the dashboards. It reads only the views, and leaves macros for Grafana to fill."""
 
-from sidewatch.records import Measure, SeriesKind, Span
-from sidewatch.storage.counts.rankings import (
-    FEWEST_POSTS,
-    LEAST_RATIO,
-    LEAST_SCORE,
-    RECENT_DAYS,
-    USUAL_DAYS,
-)
+from sqlalchemy import literal_column
+from sqlalchemy.dialects import postgresql
+
+from sidewatch.records import GROUPING_PREFIXES, Measure, SeriesKind, Span
+from sidewatch.storage.counts.rankings import RECENT_DAYS, USUAL_DAYS, select_rises
+from sidewatch.storage.db import views
 
 _VOLUME = {"day": "sw_daily_volume", "hour": "sw_hourly_volume"}
 # In hours, since a day's length depends on the session's time zone.
@@ -38,9 +36,14 @@ def is_about(variable: str) -> str:
 
 
 _DATASET = _chosen("dataset")
-IS_CONDITION = "s.kind IN ('disease', 'symptom', 'label')"
-IS_PAIR_OF_DRUG = f"s.drug = {_concept('drug')}"
-IS_PAIR_OF_CONDITION = f"s.effect = {_concept('condition')}"
+IS_DRUG = "s.kind IN ('drug', 'class')"
+IS_CONDITION = "s.kind IN ('disease', 'symptom', 'label', 'group', 'syndrome', 'situation')"
+# The pair of a class or a group repeats its members' pairs, so only the chosen side may be one.
+_GROUPING = f"'^({'|'.join(GROUPING_PREFIXES)})'"
+IS_PAIR_OF_DRUG = f"{is_a('pair')} AND s.drug = {_concept('drug')} AND s.effect !~ {_GROUPING}"
+IS_PAIR_OF_CONDITION = (
+    f"{is_a('pair')} AND s.effect = {_concept('condition')} AND s.drug !~ {_GROUPING}"
+)
 IS_OPEN = "s.open AND s.triage <> 'dismissed'"
 IS_IN_RANGE = "s.started_at <= $__timeTo() AND s.ended_at >= $__timeFrom()"
 
@@ -83,19 +86,25 @@ def series_choices(which: str) -> str:
     """By name, except that whatever was raised last comes first, and so opens by default."""
     return f"""SELECT s.name AS __text, s.id AS __value
 FROM sw_series s LEFT JOIN (
-  SELECT coalesce(drug, concept) AS concept, max(raised_at) AS raised_at
+  SELECT coalesce(drug, concept) AS concept, max(raised_at) AS raised_at,
+    max(prominence) AS prominence
   FROM sw_signals WHERE dataset_id = {_DATASET} AND open GROUP BY 1
 ) signalled USING (concept)
 WHERE s.dataset_id = {_DATASET} AND {which}
-ORDER BY signalled.raised_at DESC NULLS LAST, s.name"""
+ORDER BY signalled.raised_at DESC NULLS LAST, signalled.prominence DESC, s.name"""
 
 
-EXTENT = f"""SELECT d.name AS "Dataset", min(v.bucket) AS "From", max(v.bucket) AS "To",
-  d.note AS "Detector",
+# The view's `judging` is as of the last judgement, and holds until `overdue_at`.
+IS_OVERDUE = "(j.live AND coalesce(now() > j.overdue_at, false))"
+JUDGING_NOTE = f"""CASE WHEN {IS_OVERDUE} THEN 'Judging has stopped, or has fallen behind.'
+    ELSE j.note END"""
+
+EXTENT = f"""SELECT j.dataset AS "Dataset", min(v.bucket) AS "From", max(v.bucket) AS "To",
+  max({JUDGING_NOTE}) AS "Detector",
   (extract(epoch FROM min(v.bucket)) * 1000)::bigint::text AS first,
   (extract(epoch FROM max(v.bucket) + {_WIDTH["day"]}) * 1000 - 1)::bigint::text AS last
-FROM sw_datasets d JOIN sw_daily_volume v ON v.dataset_id = d.id
-WHERE d.id = {_DATASET} GROUP BY d.name, d.note"""
+FROM sw_judging j JOIN sw_daily_volume v USING (dataset_id)
+WHERE dataset_id = {_DATASET} GROUP BY j.dataset"""
 
 
 def top(which: str, by: Measure = "posts") -> str:
@@ -105,29 +114,21 @@ FROM totals ORDER BY {by} DESC, totals.id"""
 
 
 def rising(kind: SeriesKind) -> str:
-    """The rule of `storage.rankings.rising_series`, for the last days of the range with data."""
+    """The web page's own query, for the last days of the range that have data."""
+    since, split, until = (
+        literal_column(f"((SELECT last FROM edge) + {days} * {_WIDTH['day']})")
+        for days in (1 - RECENT_DAYS - USUAL_DAYS, 1 - RECENT_DAYS, 1)
+    )
+    dataset = literal_column(_DATASET)
+    which = views.COUNTS["day"].c.dataset_id == dataset, views.series.c.kind == kind
+    rises = select_rises(dataset, since, split, until, *which).compile(
+        dialect=postgresql.dialect(),  # type: ignore[no-untyped-call]
+        compile_kwargs={"literal_binds": True},
+    )
     return f"""WITH edge AS (
-  SELECT max(bucket) AS last, max(bucket) - {RECENT_DAYS - 1} * {_WIDTH["day"]} AS split,
-    max(bucket) - {RECENT_DAYS + USUAL_DAYS - 1} * {_WIDTH["day"]} AS first
-  FROM sw_daily_volume v WHERE {_in_range("v")}),
-watched AS (
-  SELECT nullif(sum(observed) FILTER (WHERE bucket >= split), 0) / sum(observed) AS share
-  FROM sw_daily_volume, edge WHERE dataset_id = {_DATASET} AND bucket BETWEEN first AND last
-  HAVING sum(observed) FILTER (WHERE bucket < split) >= 1),
-sums AS (
-  SELECT s.id, s.name, sum(c.texts) AS total,
-    sum(c.texts) FILTER (WHERE c.bucket >= (SELECT split FROM edge)) AS posts
-  FROM sw_series s JOIN sw_daily_counts c ON c.series_id = s.id
-  WHERE s.dataset_id = {_DATASET} AND c.dataset_id = {_DATASET} AND {is_a(kind)}
-    AND c.bucket BETWEEN (SELECT first FROM edge) AND (SELECT last FROM edge)
-  GROUP BY s.id, s.name),
-scored AS (
-  SELECT id, name, posts, (total - posts) * share / (1 - share) AS usual,
-    (posts - total * share) / sqrt(total * share * (1 - share)) AS score
-  FROM sums, watched WHERE posts >= {FEWEST_POSTS})
+  SELECT max(bucket) AS last FROM sw_daily_volume v WHERE {_in_range("v")})
 SELECT id::text, name AS "Name", posts AS "Posts", usual AS "Usual"
-FROM scored WHERE score >= {LEAST_SCORE} AND posts >= usual * {LEAST_RATIO}
-ORDER BY score DESC, name LIMIT 15"""
+FROM ({rises}) rises ORDER BY score DESC, concept LIMIT 15"""
 
 
 def _rows_of(variable: str, view: str, span: Span) -> str:
@@ -138,6 +139,27 @@ def _rows_of(variable: str, view: str, span: Span) -> str:
 def _buckets_of(variable: str) -> str:
     """None for a series of another dataset, which would otherwise be drawn as all zeros."""
     return f"buckets JOIN sw_series s ON s.id = {_chosen(variable)} AND s.dataset_id = {_DATASET}"
+
+
+def _by_country(variable: str) -> str:
+    slices = f"""SELECT id FROM sw_country_series
+    WHERE dataset_id = {_DATASET} AND concept = {_concept(variable)}"""
+    return f"""SELECT s.country, sum(c.posts) AS posts, sum(c.reports) AS reports
+  FROM sw_daily_counts c JOIN sw_country_series s ON s.id = c.series_id
+  WHERE c.series_id = ANY (ARRAY({slices})) AND {_in_range("c")}
+  GROUP BY 1 HAVING sum(c.posts) > 0"""
+
+
+def countries(variable: str) -> str:
+    return f"""SELECT country AS "Country", posts AS "Posts", reports AS "Reports"
+FROM ({_by_country(variable)}) placed ORDER BY posts DESC, country"""
+
+
+def share_without_country(variable: str) -> str:
+    """Null for a series that is not counted by country."""
+    return f"""SELECT 1 - (SELECT sum(posts) FROM ({_by_country(variable)}) placed)::float8
+  / nullif(sum(c.posts), 0) AS "No country"
+FROM {_rows_of(variable, "sw_daily_counts", "day")} c"""
 
 
 def totals_of(variable: str) -> str:
@@ -187,29 +209,43 @@ COVERAGE = f"""WITH {_buckets("hour")}
 SELECT bucket AS time, observed AS "Observed" FROM buckets ORDER BY 1"""
 
 
+# A signal in one country has its concept's name.
+SIGNAL_NAME = "s.name || coalesce(' in ' || nullif(s.country, ''), '')"
+
+
 def signals(which: str) -> str:
-    """One row for each event: a pair if it has one, with the other signals' names beside it."""
-    return f"""SELECT id, name AS "Signal", raised_at AS "Raised", driver AS "Driver",
+    """One row for each event, in the order and with the lead that the detector stored."""
+    return f"""SELECT id, names[1] AS "Signal", raised_at AS "Raised", driver AS "Driver",
   observed AS "Observed", expected AS "Expected", upper_limit AS "Limit", serious AS "Serious",
-  triage AS "Triage", CASE WHEN open THEN 'open' ELSE 'ended' END AS "State",
+  conversations AS "Conversations", triage AS "Triage",
+  CASE WHEN open THEN 'open' ELSE 'ended' END AS "State",
   {_KNOWN}, array_to_string(names[2:], ', ') AS "With"
 FROM (
-  SELECT s.*, row_number() OVER event AS place, array_agg(s.name) OVER event AS names
+  SELECT s.*, row_number() OVER event AS place, array_agg({SIGNAL_NAME}) OVER event AS names,
+    max(s.priority) OVER event AS rank,
+    max(coalesce(s.escalated_at, s.raised_at)) OVER event AS latest
   FROM sw_signals s WHERE s.dataset_id = {_DATASET} AND {which}
   WINDOW event AS (
-    PARTITION BY s.event
-    ORDER BY s.kind <> 'pair', s.observed / greatest(s.upper_limit, 1) DESC, s.id
+    PARTITION BY s.event ORDER BY s.prominence DESC, s.concept, s.id
     ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
-) ranked WHERE place = 1 ORDER BY raised_at DESC, name LIMIT 200"""
+) ranked WHERE place = 1 ORDER BY rank DESC, latest DESC, event LIMIT 200"""
+
+
+BUSY_CONVERSATIONS = f"""SELECT name AS "About", started_at AS "Began", posts AS "Posts",
+  authors AS "Authors", reports AS "Reports", serious AS "Serious"
+FROM sw_busy_conversations s WHERE s.dataset_id = {_DATASET} AND {IS_IN_RANGE}
+ORDER BY noticed_at DESC, id LIMIT 200"""
 
 
 def annotations(which: str) -> str:
     # Grafana shows an annotation's text as HTML.
-    name = "replace(replace(replace(s.name, '&', '&amp;'), '<', '&lt;'), '>', '&gt;')"
-    return f"""SELECT s.started_at AS time, s.ended_at AS timeend,
-  '<b>' || {name} || '</b>: ' || s.reason AS text, s.driver AS tags
-FROM sw_signals s WHERE s.dataset_id = {_DATASET} AND {IS_IN_RANGE} AND {which}
-ORDER BY s.started_at DESC LIMIT 200"""
+    name = f"replace(replace(replace({SIGNAL_NAME}, '&', '&amp;'), '<', '&lt;'), '>', '&gt;')"
+    return f"""SELECT * FROM (
+  SELECT DISTINCT ON (s.event) s.started_at AS time, s.ended_at AS timeend,
+    '<b>' || {name} || '</b>: ' || s.reason AS text, s.driver AS tags
+  FROM sw_signals s WHERE s.dataset_id = {_DATASET} AND {IS_IN_RANGE} AND {which}
+  ORDER BY s.event, s.prominence DESC, s.concept, s.id
+) leads ORDER BY time DESC LIMIT 200"""
 
 
 DISPROPORTIONALITY = f"""SELECT s.name AS "Pair", s.n AS "Reports", s.expected AS "Expected",
@@ -227,9 +263,10 @@ BACKLOG = """SELECT count(*) FILTER (WHERE state = 'pending') AS "Pending",
   count(*) FILTER (WHERE state = 'failed') AS "Given up"
 FROM sw_deliveries"""
 
-DETECTORS = """SELECT name AS "Dataset", CASE WHEN live THEN 'live' ELSE 'replayed' END AS "Kind",
-  judged_until AS "Judged until", coalesce(note, 'Not judged yet.') AS "Detector"
-FROM sw_datasets ORDER BY live DESC, name"""
+DETECTORS = f"""SELECT dataset AS "Dataset",
+  CASE WHEN live THEN 'live' ELSE 'replayed' END AS "Kind", reached AS "Judged until",
+  {JUDGING_NOTE} AS "Detector"
+FROM sw_judging j ORDER BY live DESC, dataset"""
 
 COLLECTORS = """SELECT d.name AS "Dataset", s.source AS "Source",
   extract(epoch FROM now() - s.observed_until)::float8 AS "Behind",

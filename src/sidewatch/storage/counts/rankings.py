@@ -1,7 +1,6 @@
 """Which series are talked of most, and which more than they were."""
 
 from collections.abc import Collection
-from math import sqrt
 from operator import attrgetter
 from typing import Any
 
@@ -15,20 +14,21 @@ from sqlalchemy import (
     and_,
     func,
     select,
+    true,
     union_all,
 )
 
 from sidewatch.buckets import DAY, floor
 from sidewatch.records import Measure, SeriesKind, Subject
 from sidewatch.storage.counts.blocks import BLOCK
-from sidewatch.storage.counts.curves import Period, read_collected
+from sidewatch.storage.counts.curves import Period
 from sidewatch.storage.counts.subjects import about
 from sidewatch.storage.db import schema, views
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import is_grouping, repeats_no_pair
 
 RECENT_DAYS, USUAL_DAYS = 7, 28
-FEWEST_POSTS, LEAST_RATIO, LEAST_SCORE = 5, 1.5, 3.5
+_FEWEST_POSTS, _LEAST_RATIO, _LEAST_Z = 5, 1.5, 3.5
 _RANKED_BY: dict[SeriesKind, Measure] = {
     "drug": "posts",
     "symptom": "posts",
@@ -114,33 +114,61 @@ def rising_series(
     """The period's last week against the four before, or None if those were hardly observed."""
     split = max(period.since, period.last_day - (RECENT_DAYS - 1) * DAY)
     both = Period(split - USUAL_DAYS * DAY, period.until)
-    observed = [day.observed for day in read_collected(connection, dataset, "day", both)]
-    before, lately = sum(observed[:USUAL_DAYS]), sum(observed[USUAL_DAYS:])
-    if before < 1 or not lately:
+    if not connection.scalar(_recent_share(dataset.id, both.since, split, both.until)):
         return None
-    texts = func.sum(_days.c.texts)
-    busy = _rows(_days, dataset, Period(split, period.until), concepts).group_by(_days.c.series_id)
+    which = about(_days, dataset, concepts), repeats_no_pair(views.series, concepts)
+    rises = select_rises(dataset.id, both.since, split, both.until, *which).subquery()
+    query = select(*rises.c[Rise.__struct_fields__]).order_by(rises.c.score.desc(), "concept")
+    return [Rise(**row._mapping) for row in connection.execute(query)]
+
+
+def select_rises(
+    dataset_id: Any,
+    since: Any,
+    split: Any,
+    until: Any,
+    rows: ColumnElement[bool],
+    series: ColumnElement[bool],
+) -> Select[*tuple[Any, ...]]:
+    """The series that rose at `split`, with a `score` to rank them by. Grafana runs this too.
+
+    So it reads only views, and the first four may be values or SQL. `rows` chooses among the daily
+    counts, and `series` among the series.
+    """
+    texts, is_recent = func.sum(_days.c.texts), _days.c.bucket >= split
+    busy = select(_days.c.series_id).where(rows, is_recent, _days.c.bucket < until)
+    busy = busy.group_by(_days.c.series_id).having(texts >= _FEWEST_POSTS).correlate(None)
     sums = (
-        select(_days.c.series_id, texts.filter(_days.c.bucket >= split).label("recent"))
-        .add_columns(texts.label("total"))
-        .where(
-            _days.c.series_id.in_(busy.having(texts >= FEWEST_POSTS).correlate(None)),
-            *both.covers(_days),
-        )
+        select(_days.c.series_id, texts.filter(is_recent).label("posts"), texts.label("total"))
+        .where(_days.c.series_id.in_(busy), _days.c.bucket >= since, _days.c.bucket < until)
         .group_by(_days.c.series_id)
+        .subquery("sums")
     )
-    query = _named(sums.subquery(), repeats_no_pair(_series, concepts))
-    scored = []
-    share = lately / (before + lately)
-    for row in connection.execute(query):
-        subject = dict(row._mapping)
-        posts, total = subject.pop("recent"), subject.pop("total")
-        usual = (total - posts) * lately / before
-        # With no change, each post would fall in the recent days with probability `share`.
-        score = (posts - total * share) / sqrt(total * share * (1 - share))
-        if score >= LEAST_SCORE and posts >= usual * LEAST_RATIO:
-            scored.append((score, Rise(**subject, posts=posts, usual=usual)))
-    return [rise for _, rise in sorted(scored, key=lambda pair: (-pair[0], pair[1].concept))]
+    observed = _recent_share(dataset_id, since, split, until).subquery("observed")
+    posts, total, share = sums.c.posts, sums.c.total, observed.c.share
+    usual = (total - posts) * share / (1 - share)
+    # With no change, each post would fall in the recent days with probability `share`. The score
+    # is the square of that binomial's z, as SQLite may have no square root.
+    excess = posts - total * share
+    score = excess * excess / (total * share * (1 - share))
+    return (
+        select(views.series, posts, usual.label("usual"), score.label("score"))
+        .join_from(sums, views.series, views.series.c.id == sums.c.series_id)
+        .join(observed, true())
+        .where(series, posts >= usual * _LEAST_RATIO, score >= _LEAST_Z**2)
+    )
+
+
+def _recent_share(dataset_id: Any, since: Any, split: Any, until: Any) -> Select[*tuple[Any, ...]]:
+    """Of the observed time, the share from `split` on. No row if either side was hardly seen."""
+    volume = views.VOLUME["day"]
+    observed = func.sum(volume.c.observed)
+    lately = observed.filter(volume.c.bucket >= split)
+    return (
+        select((lately / observed).label("share"))
+        .where(volume.c.dataset_id == dataset_id, volume.c.bucket >= since, volume.c.bucket < until)
+        .having(lately > 0, observed.filter(volume.c.bucket < split) >= 1)
+    )
 
 
 def _sums(dataset: Dataset, period: Period, concepts: Collection[str]) -> Subquery:

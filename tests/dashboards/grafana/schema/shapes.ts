@@ -1,4 +1,5 @@
 import type * as grafana from "@grafana/schema";
+import type * as geomap from "@grafana/schema/dist/esm/raw/composable/geomap/panelcfg/x/GeomapPanelCfg_types.gen";
 import type * as stat from "@grafana/schema/dist/esm/raw/composable/stat/panelcfg/x/StatPanelCfg_types.gen";
 import type * as table from "@grafana/schema/dist/esm/raw/composable/table/panelcfg/x/TablePanelCfg_types.gen";
 import type * as timeseries from "@grafana/schema/dist/esm/raw/composable/timeseries/panelcfg/x/TimeSeriesPanelCfg_types.gen";
@@ -15,6 +16,6 @@ export type Policy = Json<alerting.NotificationPolicy>;
 export type Threshold = Json<Omit<expr.TypeThreshold, "_implementsDataqueryVariant">>;
 
 // A dashboard's type leaves these open, since each kind of panel has its own.
-export type Options = Json<{ stat: stat.Options; table: table.Options; timeseries: timeseries.Options }>;
+export type Options = Json<{ geomap: geomap.Options; stat: stat.Options; table: table.Options; timeseries: timeseries.Options }>;
 export type Custom = Json<{ stat: never; table: table.FieldConfig; timeseries: timeseries.FieldConfig }>;
 export type Field = Json<grafana.FieldConfig>;
