@@ -22,7 +22,7 @@ JUDGING = select(
     func.coalesce(detections.c.judging, false()).label("judging"),
     detections.c.cause,
     func.coalesce(detections.c.note, _NEVER_JUDGED).label("note"),
-    *detections.c["reached", "overdue_at"],
+    *detections.c["reached", "overdue_at", "alerts_from"],
 ).outerjoin_from(datasets, detections, _ITS_OWN)
 """The view `sw_judging`. A live dataset is being judged if `judging`, until `overdue_at`."""
 
