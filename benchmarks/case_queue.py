@@ -91,7 +91,7 @@ def fill(store, cases):
             connection.execute(text("VACUUM ANALYZE"))  # As its daemon soon would.
 
 
-def time_pages(desk):
+def time_pages(desk, clock):
     for name, wanted in {
         "everything": {},
         "serious": {"serious": True},
@@ -107,9 +107,9 @@ def time_pages(desk):
     }.items():
         wanted, seconds = CaseFilter(**{"status": "new"} | wanted), {desk.queue: [], desk.count: []}
         for call in [*seconds] * 3:
-            started = time.perf_counter()
+            started = clock()
             call(None, wanted)
-            seconds[call].append(time.perf_counter() - started)
+            seconds[call].append(clock() - started)
         page, count = (1000 * median(times) for times in seconds.values())
         print(f"{name:20} first page {page:5.0f} ms, its count {count:5.0f} ms")
 
@@ -147,6 +147,7 @@ if __name__ == "__main__":
         pairs = (f"{drug.id},{effect.id}\n" for drug in DRUGS[:100] for effect in EFFECTS[:100])
         known.write_text("drug,effect\n" + "".join(pairs))
         desk = CaseDesk(store, Settings(known_effects=str(known)))
-        time_pages(desk)
+        # SQLite works in this process, so its time can be told apart from a busy machine's.
+        time_pages(desk, time.process_time if store.path else time.perf_counter)
         if not given.no_listing:
             time_listing(desk)

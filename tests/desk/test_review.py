@@ -215,10 +215,10 @@ def test_the_command_line_lists_corrects_confirms_and_shows(new_clinic, run):
     case = clinic.tell("Ozempic: nausea, rash", ("Ozempic", "nausea"), ("Ozempic", "rash"))
     review = ("review", "--db", clinic.db, "--who", "ann", "--why", "read it", case)
 
-    assert "--row from 1 to 2" in run(*review, "correct", "--serious", "death").output
+    assert "--row from 1 to 2" in run(*review, "correct", "--effect", "acne").output
     assert run(*review, "confirm", "--drug", "zoloft").exit_code == 2
-    run(*review, "correct", "--row", 2, "--remove")
     run(*review, "correct", "--serious", "hospital")
+    run(*review, "correct", "--row", 2, "--remove")
     run(*review, "correct", "--add", "--drug", "ozempic", "--situation", "misuse")
     run(*review, "confirm")
 
@@ -228,6 +228,6 @@ def test_the_command_line_lists_corrects_confirms_and_shows(new_clinic, run):
         [case, "semaglutide", "nausea", None, "hospital", None, "confirmed"],
         [case, "semaglutide", None, "misuse", None, None, "confirmed"],
     ]
-    assert "Removed semaglutide → rash." in run("review", case, "--db", clinic.db).stdout
+    assert "Removed semaglutide → rash" in run("review", case, "--db", clinic.db).stdout
     clinic.ingest(Deletion("1"))
     assert "deleted" in run("review", case, "--db", clinic.db).stdout

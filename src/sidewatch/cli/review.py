@@ -77,7 +77,11 @@ def listing(
 @click.option("--drug", metavar="NAME", help="The row's drug, as it should be.")
 @click.option("--effect", metavar="NAME", help="Its effect.")
 @click.option("--situation", metavar="NAME", help="Its situation, in place of an effect.")
-@click.option("--serious", type=click.Choice([*_CRITERIA, "no"]), help="Why it is serious.")
+@click.option(
+    "--serious",
+    type=click.Choice([*_CRITERIA, "no"]),
+    help="Why it is serious. Without --row, for every reaction.",
+)
 @click.option("--on-stopping/--on-taking", default=None, help="When the effect came.")
 @options.output_format
 @options.dataset
@@ -156,7 +160,9 @@ def _corrections(
     rows = [Correction.keeping(one, index) for index, one in enumerate(case.rows)]
     if add:
         return [*rows, Correction(**changes)]
-    if (row or len(rows)) > (len(rows) if row else 1):
+    if row is None and changes.keys() == {"serious"}:
+        return [one if one.situation else replace(one, **changes) for one in rows]
+    if (row is None and len(rows) > 1) or (row or 1) > len(rows):
         raise click.UsageError(f"Give --row from 1 to {len(rows)}. `review {case.id}` shows them.")
     index = (row or 1) - 1
     if "situation" in changes:

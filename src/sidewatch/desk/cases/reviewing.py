@@ -8,16 +8,15 @@ from sqlalchemy import Connection
 
 from sidewatch.desk.cases.corrections import (
     Correction,
-    analysis_without_text,
     corrected,
     describe_change,
 )
+from sidewatch.desk.cases.textless import analysis_without_text, reindexed
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.intake.mentions import mentions_in
-from sidewatch.records import AnalysedPost, Analysis
+from sidewatch.records import AnalysedPost
 from sidewatch.settings import Settings
 from sidewatch.storage.cases import reviews
-from sidewatch.storage.cases.findings import Finding, findings_in
 from sidewatch.storage.cases.reading import StoredCase
 from sidewatch.storage.cases.reviews import Review, ReviewedPost
 from sidewatch.storage.cases.saving import as_reviewed, replace_findings
@@ -52,14 +51,12 @@ def record_review(
         analysis = earlier.analysis
     elif analysis is None:
         analysis = analysis_without_text(before, mentions)
-        before = _reindexed(before, analysis)
+        before = reindexed(before, analysis)
 
     status: Status
     if review.action == "corrected":
-        analysis = corrected(analysis, before, rows, names)
-        review = replace(review, change=describe_change(before, analysis))
-        if review.change is None:
-            raise SidewatchError("That correction changes nothing.")
+        original, analysis = analysis, corrected(analysis, before, rows, names)
+        review = replace(review, change=describe_change(original, analysis))
         status = "confirmed" if case.status == "confirmed" else "new"
     else:
         status = "confirmed" if review.action == "confirmed" else "rejected"
@@ -91,20 +88,3 @@ def is_repeat(trail: Sequence[Review], review: Review) -> bool:
     """A button that is pressed twice writes once."""
     decided = bool(trail) and review.action != "corrected"
     return decided and replace(trail[-1], at=review.at) == review
-
-
-def _reindexed(found: Sequence[Finding], analysis: Analysis) -> list[Finding]:
-    """The same findings in the same order, with the indexes of a rebuilt analysis."""
-    rebuilt = findings_in(analysis)
-
-    def counterpart(old: Finding) -> Finding:
-        def alike(new: Finding) -> bool:
-            return (new.drug, new.effect, new.situation) == (old.drug, old.effect, old.situation)
-
-        new = next(filter(alike, rebuilt), None)
-        if new is None:
-            return replace(old, drug_entity=None, effect_entity=None)
-        rebuilt.remove(new)
-        return new
-
-    return list(map(counterpart, found))
