@@ -29,6 +29,7 @@ UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 """The time of a post that was read for its text alone."""
 
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", reddit.NOBODY})
+_LONGEST_NOTHING = max(map(len, _NOTHING))
 # A yes, or anything with the id of the original in it.
 _YES = re.compile(r"^(t|true|y|yes)$|[1-9]", re.IGNORECASE)
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
@@ -64,12 +65,13 @@ def flat_event(values: Mapping[str, Any], options: ReadOptions) -> Event:
             return AccountRemoval(author, platform)
         return Notice()
 
-    form = next((column for column in FORMS_OF_A_TEXT if label(get(column))), None)
+    form = _best_form(values)
     # A row may hold a comment beside the title, time and author of its thread.
     is_comment = form == "comment" or (form != "opening" and bool(get("comment_author")))
     if is_comment and "comment_author" in values:
         author = identifier(values["comment_author"])
-    thread, title = _thread(values, post_id), label(get("title"))
+    thread = _thread(values["thread"], post_id) if "thread" in values else None
+    title = label(values["title"]) if "title" in values else None
     is_reply = is_comment or bool(title and _is_reply(values, post_id, thread, title))
     text, time = _text(values, form, is_reply), _time(values, options, is_comment)
     platform = _platform(values, post_id, time)
@@ -112,8 +114,15 @@ def flat_event(values: Mapping[str, Any], options: ReadOptions) -> Event:
     )
 
 
-def _thread(values: Mapping[str, Any], post_id: str | None) -> str | None:
-    thread = identifier(values.get("thread"))
+def _best_form(values: Mapping[str, Any]) -> str | None:
+    for column in FORMS_OF_A_TEXT:
+        if column in values and label(values[column]):
+            return column
+    return None
+
+
+def _thread(value: object, post_id: str | None) -> str | None:
+    thread = identifier(value)
     is_prefixed = post_id and post_id.startswith(("t1_", "t3_"))
     return reddit.thread_of(thread) if thread and not is_prefixed else thread
 
@@ -129,8 +138,10 @@ def _is_reply(
 def _text(values: Mapping[str, Any], form: str | None, is_reply: bool) -> str:
     """A reply's title is its thread's, and not the words of its author."""
     body = values[form] if form else None
-    if _MORE_TEXTS.intersection(values):
+    if not _MORE_TEXTS.isdisjoint(values):
         return _joined([body, *map(values.get, MORE_TEXTS)])
+    if body and "title" not in values:
+        return str(body)
     if not body and (pieces := _joined(list(map(values.get, PIECES_OF_A_TEXT)))):
         return pieces
     title = values.get("title")
@@ -171,7 +182,7 @@ def _written_time(values: Mapping[str, Any], options: ReadOptions, is_comment: b
         time = time.strip()
         # A workbook gives a bare date as midnight.
         day = time.removesuffix(" 00:00:00") if clock else ""
-        if _DAY_AS_A_NUMBER.fullmatch(day):
+        if day and _DAY_AS_A_NUMBER.fullmatch(day):
             day = f"{written_time(day, ReadOptions()):%Y-%m-%d}"
         if day and ":" not in day and not day.isdecimal() and _CLOCK.match(str(clock)):
             time = f"{day} {clock}"
@@ -210,12 +221,7 @@ def _platform(values: Mapping[str, Any], post_id: str | None, time: datetime) ->
         return bluesky.PLATFORM
     if values.get("subreddit"):
         return reddit.PLATFORM
-    # A tweet's id tells its time, as no other number would.
-    if post_id and TWEET_ID.fullmatch(post_id):
-        with suppress(ValueError):
-            if abs(twitter.time_of(post_id) - time) < _ANY_ZONE:
-                return twitter.PLATFORM
-    return UNKNOWN_PLATFORM
+    return twitter.PLATFORM if post_id and twitter.is_id_at(post_id, time) else UNKNOWN_PLATFORM
 
 
 def _is_repost(values: Mapping[str, Any], text: str) -> bool:
@@ -225,14 +231,15 @@ def _is_repost(values: Mapping[str, Any], text: str) -> bool:
 
 
 def label(value: object) -> str | None:
-    if isinstance(value, str) and (value := value.strip()).lower() not in _NOTHING:
-        return value
-    return None
+    if not isinstance(value, str):
+        return None
+    value = value.strip()
+    return value if len(value) > _LONGEST_NOTHING or value.lower() not in _NOTHING else None
 
 
 def identifier(value: object) -> str | None:
     """None for one that was rounded, since it may stand for many posts or people."""
-    if type(value) is int:
+    if type(value) is int or (type(value) is str and value.isdecimal()):
         return str(value)
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() and abs(value) < 2**53 else None

@@ -167,6 +167,8 @@ class JsonParser:
         """A record may be a post, an envelope of posts, or a post with its replies."""
         if record.get("kind") == "more":  # Reddit's stand-in for the comments that it left out.
             return [Notice()]
+        if len(record) == 1 and isinstance(tweet := record.get("tweet"), dict) and "id" in tweet:
+            return self._under(["tweet"], record, {}, place)  # As all through a personal archive.
         if (rows := self._rows_of(record)) is not None:
             return self._events_in(rows, place) or [Notice()]
 
@@ -297,7 +299,7 @@ def _is_marked(record: Record, mark: str) -> bool:
 
 
 def _has_body(values: Record) -> bool:
-    return any(isinstance(values[column], str) for column in BODY_COLUMNS.intersection(values))
+    return str in map(type, map(values.get, BODY_COLUMNS.intersection(values)))
 
 
 def _has_posts(events: list[Event]) -> bool:

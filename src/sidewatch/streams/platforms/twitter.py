@@ -26,6 +26,13 @@ def time_of(tweet_id: str) -> datetime:
     return epoch_time(((int(tweet_id) >> 22) + _SNOWFLAKE_EPOCH_MS) // 1000)
 
 
+def is_id_at(number: str, time: datetime) -> bool:
+    """Whether it tells that time as a tweet's id would, give or take a time zone."""
+    if not (15 <= len(number) <= 20 and number.isdecimal()):
+        return False
+    return abs(((int(number) >> 22) + _SNOWFLAKE_EPOCH_MS) / 1000 - time.timestamp()) < 2 * 86_400
+
+
 def tweet(
     tweet_id: str,
     text: str,
