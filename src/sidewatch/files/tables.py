@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -109,6 +110,7 @@ def _warn_of_others(source: str, header: Header, columns: Columns) -> None:
         )
 
 
+@lru_cache(2_048)  # Each row that may be the header is searched for some hundred names.
 def plain_name(name: str) -> str:
     """'Created At', 'createdAt' and 'created_at' are one name."""
     return _NOT_OF_A_NAME.sub("", unicodedata.normalize("NFKC", name).casefold())
