@@ -11,7 +11,9 @@ from sqlalchemy import func, select, text
 
 from sidewatch.records import Rejection
 from sidewatch.settings import Settings
-from sidewatch.storage.db import expiry, retention, schema
+from sidewatch.storage.db import expiry, retention, rewriting, schema
+from sidewatch.storage.db.bulk import delete_among, insert_rows
+from sidewatch.storage.db.erasure import note_erasure
 from sidewatch.storage.db.expiry import expire
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts.rejections import MOST_LISTED, read_rejections
@@ -59,17 +61,36 @@ def test_a_trace_that_a_reader_held_in_place_goes_at_the_next_expiry(file_shelf)
         assert b"I hide" not in on_disk(other)
 
 
-def test_no_copy_is_left_of_a_row_that_sqlite_had_moved(file_shelf):
+@pytest.mark.parametrize(("rows_at_once", "days"), [(10_000, 0), (500, 1)])
+def test_no_copy_is_left_of_a_row_that_sqlite_had_moved(
+    file_shelf, monkeypatch, rows_at_once, days
+):
+    monkeypatch.setattr(rewriting, "ROWS_AT_ONCE", rows_at_once)
     chance, kept = random.Random(0), set()
-    for first in range(1, 4_000, 400):
-        keys = range(first, first + 400)
-        file_shelf.add(*(post(f"<{key}>{'x' * 40}" * chance.randint(2, 20), key) for key in keys))
-        kept.update(keys)
-        doomed = chance.sample(sorted(kept), len(kept) // 2)
-        file_shelf.add(deleted_posts=tuple(doomed))
-        kept.difference_update(doomed)
+    row = {
+        "expires_at": in_days(9),
+        "stored_at": NOON,
+        "hour": NOON,
+        "dataset_id": 1,
+        "analysis": b"",
+    }
+    with file_shelf.store.write() as connection:
+        for first in range(0, 12_000, 200):
+            texts = {
+                k: f"<{k}>{'x' * 40}" * chance.randint(2, 20) for k in range(first, first + 200)
+            }
+            insert_rows(
+                connection,
+                schema.evidence,
+                [row | {"post_key": k, "text": t} for k, t in texts.items()],
+            )
+            kept.update(texts)
+            doomed = chance.sample(sorted(kept), 140)
+            delete_among(connection, schema.evidence.c.post_key, doomed)
+            kept.difference_update(doomed)
+        note_erasure(connection)
 
-    expire(file_shelf.store, Settings(), in_days(0))
+    expire(file_shelf.store, Settings(), in_days(days))
 
     assert set(map(int, re.findall(rb"<(\d+)>xxx", on_disk(file_shelf.store)))) == kept
 

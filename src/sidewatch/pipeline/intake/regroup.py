@@ -45,6 +45,7 @@ def regroup(store: Store, name: str, settings: Settings, *, whole: bool = True) 
         dataset = adopt_groupings(connection, lock_dataset(connection, name), settings)
         more = regroup_some(connection, dataset, groupings)
     while more and whole:
+        store.give_way()
         with store.write() as connection:
             dataset = lock_dataset(connection, name)
             more = dataset.follows(groupings.version) and regroup_some(

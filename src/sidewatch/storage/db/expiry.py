@@ -3,23 +3,21 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, Table, exists, func, select, tuple_
+from sqlalchemy import Table, exists, select, tuple_
 
-from sidewatch.buckets import DAY
 from sidewatch.settings import Settings
 from sidewatch.storage.cases.tables import confirmed_texts
 from sidewatch.storage.db import timescale
-from sidewatch.storage.db.bookmarks import delete_bookmark, load_bookmark
 from sidewatch.storage.db.bulk import delete_among, insert_rows
 from sidewatch.storage.db.datasets import all_datasets, lock_dataset, update_dataset
-from sidewatch.storage.db.erasure import FIRST_ERASURE, note_erasure
+from sidewatch.storage.db.erasure import note_erasure
+from sidewatch.storage.db.rewriting import rewrite_texts
 from sidewatch.storage.db.schema import evidence, rejections, tombstones
 from sidewatch.storage.db.store import Store, StoreError
 
 _TEXTS = evidence, confirmed_texts
 _EXPIRING = *_TEXTS, rejections, tombstones
 _ROWS_PER_TRANSACTION = 5_000
-_TEXTS_REWRITTEN_AT_ONCE = 10_000
 
 
 def expire(store: Store, settings: Settings, now: datetime) -> None:
@@ -41,7 +39,7 @@ def expire(store: Store, settings: Settings, now: datetime) -> None:
     for table in _EXPIRING:
         _delete_expired(store, table, now)
     if store.path:
-        _rewrite_texts(store, now)
+        rewrite_texts(store, now)
         store.scrub()
 
 
@@ -70,6 +68,7 @@ def keep_text_for(store: Store, name: str, days: int, now: datetime) -> None:
             if len(rows) < _ROWS_PER_TRANSACTION:
                 return update_dataset(connection, dataset, evidence_days=days)
             after = rows[-1]["post_key"]
+        store.give_way()
 
 
 def _delete_expired(store: Store, table: Table, now: datetime) -> None:
@@ -85,30 +84,4 @@ def _delete_expired(store: Store, table: Table, now: datetime) -> None:
             more = connection.execute(delete).rowcount == _ROWS_PER_TRANSACTION
             if table in _TEXTS:
                 note_erasure(connection)
-
-
-def _rewrite_texts(store: Store, now: datetime) -> None:
-    """SQLite zeroes a deleted row, but not the copy that it may have left when it moved that row.
-
-    About one row in 3,000 has such a copy. Emptying a table zeroes all its pages, and filling it
-    in order moves nothing. That takes time, so a large table waits a day after an erasure.
-    """
-    with store.read() as connection:
-        first = load_bookmark(connection, *FIRST_ERASURE, datetime)
-        if first is None or (abs(now - first) < DAY and _has_many_texts(connection)):
-            return
-    with store.write() as connection:
-        for table in _TEXTS:
-            for statement in (
-                f"CREATE TABLE kept_texts AS SELECT * FROM {table.name} ORDER BY rowid",
-                f"DELETE FROM {table.name}",
-                f"INSERT INTO {table.name} SELECT * FROM kept_texts",
-                "DROP TABLE kept_texts",
-            ):
-                connection.exec_driver_sql(statement)
-        delete_bookmark(connection, *FIRST_ERASURE)
-
-
-def _has_many_texts(connection: Connection) -> bool:
-    some = select(evidence.c.post_key).limit(_TEXTS_REWRITTEN_AT_ONCE).subquery()
-    return connection.scalar(select(func.count()).select_from(some)) == _TEXTS_REWRITTEN_AT_ONCE
+        store.give_way()

@@ -35,6 +35,7 @@ def expire_history(store: Store, dataset: Dataset, before: datetime) -> bool:
             if not _drop_oldest_posts(connection, dataset, before):
                 _drop_the_rest(connection, dataset, before)
                 return True
+        store.give_way()
     return False
 
 

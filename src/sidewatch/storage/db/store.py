@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -27,6 +28,8 @@ _POSTGRES_TIMEOUTS = {"connect_timeout": "20", "keepalives_idle": "30", "tcp_use
 # wake, its next statement fails and nothing of that transaction is committed.
 _READER_LIMITS = {"lock": 30, "statement": 600, "idle_in_transaction_session": 600}
 _WRITER_LIMITS = {"lock": 30, "statement": 60, "idle_in_transaction_session": 15}
+# Only this ends a client that froze half way through sending a statement. It needs PostgreSQL 17.
+_WHOLE_TRANSACTION = {"transaction": 120}
 _connect = partial(sqlite3.connect, timeout=120, isolation_level=None, check_same_thread=False)
 _SCRUB_WAIT_SECONDS = 0.2
 SCRUB_ON_COMMIT = "scrub"
@@ -87,12 +90,16 @@ class Store:
                 connection.execution_options(isolation_level="READ COMMITTED")
             with connection.execution_options(writes=True).begin():
                 if not self.path:
-                    limits = dict.fromkeys(_WRITER_LIMITS, 0) if patient else _WRITER_LIMITS
-                    connection.exec_driver_sql(_setting(limits, local=True))
+                    connection.exec_driver_sql(_setting(_limits(connection, patient), local=True))
                 yield connection
             erased = connection.info.pop(SCRUB_ON_COMMIT, False)
         if erased:
             self.scrub()
+
+    def give_way(self) -> None:
+        """Between a long job's transactions. SQLite's waiting writers look only now and then."""
+        if self.path:
+            time.sleep(0.02)
 
     def scrub(self) -> None:
         """Move SQLite's log into its file and empty it, as both may still hold erased text.
@@ -208,6 +215,13 @@ def _postgres_engine(url: URL) -> Engine:
         connection.commit()
 
     return engine
+
+
+def _limits(connection: Connection, patient: bool) -> Mapping[str, int]:
+    if patient:
+        return dict.fromkeys(_WRITER_LIMITS, 0)
+    recent = (connection.dialect.server_version_info or ()) >= (17,)
+    return _WRITER_LIMITS | _WHOLE_TRANSACTION if recent else _WRITER_LIMITS
 
 
 def _setting(limits: Mapping[str, int], *, local: bool) -> str:
