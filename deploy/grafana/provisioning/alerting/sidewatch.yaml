@@ -182,7 +182,8 @@ groups:
           \ has stopped or fallen behind'\n    WHEN j.cause = 'restarted' THEN 'a change of model or sources\
           \ has restarted its baseline'\n    ELSE 'it is still gathering its first baseline' END AS why,\
           \ 1::float8 AS value\nFROM sw_judging j WHERE j.live AND (NOT j.judging OR (j.live AND coalesce(now()\
-          \ > j.overdue_at, false)))"
+          \ > j.overdue_at, false)))\n  AND NOT coalesce(j.cause = 'outage' AND j.reached < now() - interval\
+          \ '7 days', false)"
     - refId: B
       datasourceUid: __expr__
       relativeTimeRange:

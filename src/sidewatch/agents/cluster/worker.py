@@ -13,6 +13,7 @@ from sidewatch.agents.cluster.retrying import StoppedError
 from sidewatch.agents.cluster.steps import Steps
 from sidewatch.agents.runtime import metrics
 from sidewatch.agents.runtime.health import Health
+from sidewatch.agents.runtime.judging import log_judging
 from sidewatch.pipeline.intake.analyser import Analyser
 from sidewatch.records import AnalysedPost, Candidate
 from sidewatch.settings import Settings
@@ -37,6 +38,7 @@ def work(settings: Settings, *, stop: Flag | None = None, health: Health | None 
         steps = Steps(settings, store, analyser, broker, stop, health)
         health.expect("stream", _PATIENCE_SECONDS)
         log.info("Working", extra={"store": store.name, "analyser": analyser.version})
+        log_judging(store)
         leading = thread.submit(Leader(settings, store, broker, stop, health).run)
         with suppress(StoppedError):
             consume(settings, broker, steps, stop, on_ready)

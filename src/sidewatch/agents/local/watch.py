@@ -7,7 +7,7 @@ from threading import Event as Flag
 
 from sidewatch.agents.runtime import metrics
 from sidewatch.agents.runtime.health import Health
-from sidewatch.agents.runtime.judging import report_judging
+from sidewatch.agents.runtime.judging import log_judging, report_judging
 from sidewatch.agents.runtime.pump import Pump, screens_for
 from sidewatch.alerts.courier import Courier
 from sidewatch.pipeline.intake.analyser import Analyser
@@ -64,6 +64,7 @@ def watch(
     with Store(settings.db) as store, Courier(store) as courier, ThreadPoolExecutor(1) as thread:
         pump = Pump(screens, store, stop=stop, health=health, clock=clock)
         log.info("Watching", extra={"store": store.name})
+        log_judging(store)
         ticking = thread.submit(keep_ticking)
         tally = pump.run(count)
         ticking.result()

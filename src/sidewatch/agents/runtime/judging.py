@@ -1,6 +1,7 @@
-"""Show in the metrics and in /health whether each live dataset is being judged."""
+"""Show in the log, the metrics and /health whether each live dataset is being judged."""
 
-from datetime import datetime
+import logging
+from datetime import datetime, timedelta
 from typing import get_args
 
 from sidewatch.agents.runtime import metrics
@@ -8,19 +9,38 @@ from sidewatch.agents.runtime.health import Health
 from sidewatch.records import JudgingCause
 from sidewatch.storage.db.datasets import all_datasets
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.signals.status import judging_status
+from sidewatch.storage.signals.status import JudgingStatus, judging_status
+
+log = logging.getLogger(__name__)
+
+_RETIRED_AFTER = timedelta(days=7)
+
+
+def log_judging(store: Store) -> None:
+    """For the start of a run. From then on a tick logs each change."""
+    for name, status in _statuses(store, None).items():
+        if not status.judging:
+            log.warning("Not judging", extra={"dataset": name, "cause": status.note})
 
 
 def report_judging(store: Store, health: Health, now: datetime) -> None:
-    """A new dataset that is gathering its first baseline is noted, but is no fault."""
-    with store.read() as connection:
-        live = [dataset for dataset in all_datasets(connection) if dataset.live]
-        statuses = {dataset.name: judging_status(connection, dataset, now) for dataset in live}
     faults: dict[str, str] = {}
     notes: dict[str, str] = {}
-    for name, status in statuses.items():
+    for name, status in _statuses(store, now).items():
         for cause in get_args(JudgingCause):
             metrics.not_judging.labels(name, cause).set(status.cause == cause)
         if not status.judging:
-            (notes if status.cause == "starting" else faults)[f"judging {name}"] = status.note
+            (faults if _is_a_fault(status, now) else notes)[f"judging {name}"] = status.note
     health.faults, health.notes = faults, notes
+
+
+def _is_a_fault(status: JudgingStatus, now: datetime) -> bool:
+    """It is none that a dataset is new, or that people stopped collecting it long ago."""
+    retired = status.cause == "outage" and now - (status.reached or now) > _RETIRED_AFTER
+    return not (status.cause == "starting" or retired)
+
+
+def _statuses(store: Store, now: datetime | None) -> dict[str, JudgingStatus]:
+    with store.read() as connection:
+        live = [dataset for dataset in all_datasets(connection) if dataset.live]
+        return {dataset.name: judging_status(connection, dataset, now) for dataset in live}

@@ -37,7 +37,8 @@ _NOT_JUDGING = f"""SELECT j.dataset, CASE
     WHEN j.cause = 'behind' OR {IS_OVERDUE} THEN 'judging has stopped or fallen behind'
     WHEN j.cause = 'restarted' THEN 'a change of model or sources has restarted its baseline'
     ELSE 'it is still gathering its first baseline' END AS why, 1::float8 AS value
-FROM sw_judging j WHERE j.live AND (NOT j.judging OR {IS_OVERDUE})"""
+FROM sw_judging j WHERE j.live AND (NOT j.judging OR {IS_OVERDUE})
+  AND NOT coalesce(j.cause = 'outage' AND j.reached < now() - interval '7 days', false)"""
 
 _FAILING_DELIVERIES = """SELECT subscription_id AS subscription, destination,
   count(*)::float8 AS value

@@ -1,11 +1,12 @@
 """The SQL behind the dashboards. It reads only the views, and leaves macros for Grafana to fill."""
 
-from sqlalchemy import literal_column
+from sqlalchemy import Integer, literal_column
 from sqlalchemy.dialects import postgresql
 
 from sidewatch.records import GROUPING_PREFIXES, Measure, SeriesKind, Span
 from sidewatch.storage.counts.rankings import RECENT_DAYS, USUAL_DAYS, select_rises
 from sidewatch.storage.db import views
+from sidewatch.storage.db.types import Time
 
 _VOLUME = {"day": "sw_daily_volume", "hour": "sw_hourly_volume"}
 # In hours, since a day's length depends on the session's time zone.
@@ -116,10 +117,10 @@ FROM totals ORDER BY {by} DESC, totals.id"""
 def rising(kind: SeriesKind) -> str:
     """The web page's own query, for the last days of the range that have data."""
     since, split, until = (
-        literal_column(f"((SELECT last FROM edge) + {days} * {_WIDTH['day']})")
+        literal_column(f"((SELECT last FROM edge) + {days} * {_WIDTH['day']})", Time)
         for days in (1 - RECENT_DAYS - USUAL_DAYS, 1 - RECENT_DAYS, 1)
     )
-    dataset = literal_column(_DATASET)
+    dataset = literal_column(_DATASET, Integer)
     which = views.COUNTS["day"].c.dataset_id == dataset, views.series.c.kind == kind
     rises = select_rises(dataset, since, split, until, *which).compile(
         dialect=postgresql.dialect(),  # type: ignore[no-untyped-call]
