@@ -90,7 +90,7 @@ def replay(
             on_progress=show,
             on_rejection=set_aside,
         )
-    set_aside.close("`sidewatch rejected` lists them all.")
+    set_aside.close("`sidewatch rejected` lists the first, and counts the rest.")
     if summary.skipped:
         say(f"Skipped {summary.skipped:,} records that an earlier run read. --restart reads them.")
     reading.print_tally(summary, output_format, dataset=dataset, skipped=summary.skipped)

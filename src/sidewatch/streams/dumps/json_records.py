@@ -33,6 +33,7 @@ _TWITTER_KEYS = frozenset({
     *("public_metrics.retweet_count", "possibly_sensitive", "reply_settings"),
 })  # fmt: skip
 _SHARED_BY_A_LIST = "drug", "community", "thread"
+_DEEPEST_SEARCH = 12
 _NESTING = frozenset({dict, list})
 
 
@@ -223,6 +224,8 @@ class JsonParser:
     def _under_unknown_keys(self, record: Record, values: Record, place: _Place) -> list[Event]:
         """Whatever has a text and a time is a post, unless it is only part of a broken one."""
         events: list[Event] = []
+        if len(place.path) >= _DEEPEST_SEARCH:
+            return events
         is_broken_post = "id" in values and "time" in values
         for key, inner in record.items():
             known = key in WRAPPERS or key in REPLIES or key in NOT_POSTS

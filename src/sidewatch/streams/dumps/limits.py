@@ -1,4 +1,4 @@
-"""Bounds far above any real dump. The limit on a record's size is in `text.grids`."""
+"""Bounds far above any real dump. The limit on a record's size is in `files.grids`."""
 
 from sidewatch.records import Event, Post, Rejection, Repost
 
