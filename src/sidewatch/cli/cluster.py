@@ -108,7 +108,7 @@ def collect(inputs: tuple[str, ...], dataset: str | None, output_format: str, **
             on_rejection=set_aside,
             **pace,
         )
-    set_aside.close("`sidewatch rejected` lists them all.")
+    set_aside.close("`sidewatch rejected` lists the first, and counts the rest.")
     reading.print_tally(tally, output_format, dataset=dataset)
 
 
