@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from threading import Event as Flag
 from typing import Any
 
@@ -30,7 +31,10 @@ class Inbox:
         self._arrived = asyncio.Event()
 
     def put(self, message: Message) -> None:
-        self._waiting[message.record.topic].append(message)
+        # After a rebalance Faust fetches again what was waiting, and once is enough.
+        place, offset = _place(message), message.record.offset
+        self._drop(lambda other: _place(other) == place and other.record.offset >= offset)
+        self._waiting[place.topic].append(message)
         self._arrived.set()
         self.limit_fetching()
 
@@ -60,9 +64,12 @@ class Inbox:
         """Leave the messages of lost partitions to their new worker, and return the partitions."""
         lost = {_place(m) for waiting in self._waiting.values() for m in waiting}
         lost -= self._consumer.assignment()
-        for topic, waiting in self._waiting.items():
-            self._waiting[topic] = deque(m for m in waiting if _place(m) not in lost)
+        self._drop(lambda message: _place(message) in lost)
         return lost
+
+    def _drop(self, unwanted: Callable[[Message], bool]) -> None:
+        for topic, waiting in self._waiting.items():
+            self._waiting[topic] = deque(filterfalse(unwanted, waiting))
 
 
 def _place(message: Message) -> TP:

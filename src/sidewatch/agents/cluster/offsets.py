@@ -20,7 +20,6 @@ class Offsets:
         self._broker = broker
         self._stop = stop
         self._taken_until: dict[_Place, int] = {}
-        self._stored_until: dict[_Place, int] = {}
 
     async def up_to(self, record: Record) -> AsyncIterator[Record]:
         """The record, after any before it that Faust dropped in a rebalance."""
@@ -41,12 +40,8 @@ class Offsets:
             self._taken_until.pop(place, None)
 
     async def acknowledge(self, record: Record) -> None:
-        place = record.topic, record.partition
-        # A rebalance sends again what was waiting, and that must not move the offset back.
-        offset = self._stored_until[place] = max(
-            self._stored_until.get(place, 0), record.offset + 1
-        )
-        task = asyncio.create_task(internals.commit_offset(self._consumer, *place, offset))
+        after = record.topic, record.partition, record.offset + 1
+        task = asyncio.create_task(internals.commit_offset(self._consumer, *after))
         # aiokafka would wait for an absent broker for ever, and keep the process from ending.
         while not task.done():
             stopping = self._stop.is_set()
