@@ -19,6 +19,8 @@ _READING_WITHIN = timedelta(minutes=2)
 def cautions(
     connection: Connection, dataset: Dataset, settings: Settings, now: datetime
 ) -> Iterator[str]:
+    if dataset.groupings is None or dataset.regrouped_to is not None:
+        yield f"The classes, groups and syndromes of {dataset.name} are still being counted."
     if not dataset.live:
         yield from _of_a_replay(connection, dataset)
         return

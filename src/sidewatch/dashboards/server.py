@@ -15,7 +15,6 @@ from sidewatch.dashboards.web.app import create_app
 from sidewatch.dashboards.web.origins import Origins
 from sidewatch.dashboards.web.site import Site
 from sidewatch.errors import SidewatchError
-from sidewatch.pipeline.intake.regroup import regroup_for_reading
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.settings import Settings
 from sidewatch.storage.db.datasets import all_datasets
@@ -84,18 +83,17 @@ def _keep_judging(site: Site) -> None:
     """Nothing else judges a replayed dataset again when a review has changed its counts."""
     while True:
         site.reviewed.clear()
-        _judge_replays(site.store, site.settings)
+        _catch_up(site.store, site.settings)
         site.reviewed.wait()
         time.sleep(_REVIEWS_GATHER_SECONDS)
 
 
-def _judge_replays(store: Store, settings: Settings) -> None:
-    """Catch up on a replay that was cut short, or on a new list of known effects."""
+def _catch_up(store: Store, settings: Settings) -> None:
+    """On a replay that was cut short, a review, or a new table of groups or known effects."""
     try:
         with store.read() as connection:
-            replayed = [dataset for dataset in all_datasets(connection) if not dataset.live]
-        for dataset in replayed:
-            regroup_for_reading(store, dataset.name, settings)
+            datasets = all_datasets(connection)
+        for dataset in datasets:
             refresh(store, dataset.name, settings)
     except SidewatchError as error:
         log.warning("Cannot bring signals up to date", extra={"cause": str(error)})

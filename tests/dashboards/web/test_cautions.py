@@ -4,6 +4,7 @@ from sidewatch.buckets import DAY, HOUR
 from sidewatch.pipeline.judging.backtest import refresh
 from sidewatch.records import Observation
 from sidewatch.storage.db.heartbeats import beat, reading_job
+from sidewatch.storage.db.schema import datasets
 from tests.alerts.scene import MINUTE
 from tests.dashboards.web import story
 from tests.dashboards.web.reading import Page
@@ -49,3 +50,21 @@ def test_each_source_is_warned_of_on_its_own_and_only_while_it_is_late(scene):
     scene.pass_time(MINUTE)
     assert "catching up on bluesky" not in Page(client.get("/")).text
     assert "collected nothing" not in Page(client.get("/")).text
+
+
+def test_a_dataset_that_was_given_up_long_ago_warns_only_on_its_own_pages(scene):
+    scene.settle()
+    scene.pass_time(8 * DAY, observed=False)
+    scene.tick()
+    client = story.client_of(scene)
+    assert "not being judged" in Page(client.get("/")).text
+    assert "not being judged" not in Page(client.get("/subscriptions")).text
+
+
+def test_classes_that_are_not_counted_yet_do_not_pass_for_zeros(scene):
+    story.tell(scene)
+    client = story.client_of(scene)
+    assert "still being counted" not in Page(client.get("/")).text
+    with scene.store.write() as connection:
+        connection.execute(datasets.update().values(groupings=None))
+    assert "still being counted" in Page(client.get("/series?concept=GLP-1")).text

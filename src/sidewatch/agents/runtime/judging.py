@@ -1,7 +1,7 @@
 """Show in the log, the metrics and /health whether each live dataset is being judged."""
 
 import logging
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import get_args
 
 from sidewatch.agents.runtime import metrics
@@ -12,8 +12,6 @@ from sidewatch.storage.db.store import Store
 from sidewatch.storage.signals.status import JudgingStatus, judging_status
 
 log = logging.getLogger(__name__)
-
-_RETIRED_AFTER = timedelta(days=7)
 
 
 def log_judging(store: Store) -> None:
@@ -36,8 +34,7 @@ def report_judging(store: Store, health: Health, now: datetime) -> None:
 
 def _is_a_fault(status: JudgingStatus, now: datetime) -> bool:
     """It is none that a dataset is new, or that people stopped collecting it long ago."""
-    retired = status.cause == "outage" and now - (status.reached or now) > _RETIRED_AFTER
-    return not (status.cause == "starting" or retired)
+    return not (status.cause == "starting" or status.is_retired(now))
 
 
 def _statuses(store: Store, now: datetime | None) -> dict[str, JudgingStatus]:

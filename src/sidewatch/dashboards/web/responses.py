@@ -16,6 +16,7 @@ from sidewatch.dashboards.web.access import NAME_COOKIE
 from sidewatch.dashboards.web.outcomes import Outcome
 from sidewatch.dashboards.web.site import Site
 from sidewatch.storage.db.datasets import all_datasets
+from sidewatch.storage.signals.status import judging_status
 
 _VERSION = version("sidewatch")
 _PERIOD = ("days", "since", "until", "through")
@@ -96,8 +97,12 @@ def outcome_of(request: Request) -> Outcome | None:
 def _state(site: Site, connection: Connection, scope: Scope | None) -> dict[str, Any]:
     """A live dataset's trouble is told on every page, whichever dataset the page is on."""
     datasets = all_datasets(connection)
-    watched = [one for one in datasets if one.live or (scope and one.id == scope.dataset.id)]
-    told = [c for one in watched for c in cautions(connection, one, site.settings, site.clock())]
+    now = site.clock()
+    told: list[str] = []
+    for one in datasets:
+        shown = scope is not None and one.id == scope.dataset.id
+        if shown or (one.live and not judging_status(connection, one, now).is_retired(now)):
+            told += cautions(connection, one, site.settings, now)
     return {"datasets": datasets, "cautions": told}
 
 

@@ -1,6 +1,6 @@
 """Whether a dataset is being judged, and why not. Pages, health checks and alerts all ask here."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 from sqlalchemy import Connection, false, func, select
@@ -13,6 +13,7 @@ from sidewatch.storage.signals.detection import detections
 
 # What a backtest found says nothing about a dataset that has gone live since.
 _ITS_OWN = (detections.c.dataset_id == datasets.c.id) & (detections.c.live == datasets.c.live)
+_RETIRED_AFTER = timedelta(days=7)
 _NEVER_JUDGED = "Not judged yet: `watch` or `worker` judges a live dataset."
 
 JUDGING = select(
@@ -35,6 +36,10 @@ class JudgingStatus(Struct, frozen=True):
     note: str
     reached: datetime | None = None
     """How far the posts have been judged."""
+
+    def is_retired(self, now: datetime) -> bool:
+        """Whether people stopped collecting it long ago, so that it is no longer a fault."""
+        return self.cause == "outage" and now - (self.reached or now) > _RETIRED_AFTER
 
 
 def judging_status(connection: Connection, dataset: Dataset, now: datetime | None) -> JudgingStatus:
