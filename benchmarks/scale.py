@@ -9,10 +9,10 @@ import os
 import resource
 import time
 from collections import deque
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from threading import Event, Thread
 
 import numpy as np
@@ -113,11 +113,17 @@ class Leader:
         return np.array([time.process_time(), served])
 
 
-_leaders = {}
+_leader, _answers = cache(Leader), cache(CachedAnswers)
 
 
 def _lead(url, method, *arguments):
-    return getattr(_leaders.get(url) or _leaders.setdefault(url, Leader(url)), method)(*arguments)
+    return getattr(_leader(url), method)(*arguments)
+
+
+def _warm_up(url, now):
+    """A writer's first batch loads its classes and groups."""
+    with Store(url) as store:
+        ingest(store, _answers(), batch_of([], now, now), Settings(), now)
 
 
 def _fill(url, posts, days):
@@ -127,10 +133,9 @@ def _fill(url, posts, days):
 
 def _write(url, loaded, now, seconds):
     """Posts as they come for that long: how long each write took, and each post to be counted."""
-    answers, writes, latencies = CachedAnswers(), [], []
+    answers, writes, latencies = _answers(), [], []
     stream = Stream(answers, loaded, seed=3)
     with Store(url) as store, _watching_counts(store, latencies) as expect:
-        ingest(store, answers, batch_of([], now, now), Settings(), now)
         started = time.monotonic()
         for elapsed in np.arange(0, seconds, SECONDS_A_BATCH):
             at = now + timedelta(seconds=elapsed)
@@ -189,10 +194,11 @@ def measure(url, loaded, seconds):
             ticks.append(leader.submit(_lead, url, "tick", now).result())
         _print_cpu("One tick after a minute's posts, median of 3", sorted(ticks, key=sum)[1])
 
-        writer.submit(int).result()
+        writer.submit(_warm_up, url, now).result()
         written = writer.submit(_write, url, loaded, now, seconds)
         spent = leader.submit(_lead, url, "keep_leading", now, seconds + 5).result()
-        leader.submit(_lead, url, "tick", now + timedelta(seconds=seconds + 10)).result()
+        while not wait([written], timeout=0.2).done:
+            roll_up(store, DATASET)
         writes, latencies, writer_megabytes = written.result()
         _print_cpu("A minute of counting as posts come, and ticking", spent * 60 / seconds)
         print(f"  Longest write, its waiting included: {max(writes):.2f} s")
