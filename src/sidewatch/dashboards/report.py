@@ -140,14 +140,14 @@ def periodic_html(
     signals = list_signals(
         scope.connection, scope.dataset, SignalFilter(period=period, concepts=[concept])
     )
-    members = desk.names.members(concept) if watched[0].kind == "class" else []
+    drugs = {member.id: member.name for member in desk.names.members(concept)}
     return render_file(
         "periodic.html",
         scope,
         settings,
         with_text=with_text,
         report=desk.periodic(scope.dataset.name, concept, period.since, period.end),
-        members=[m.name for m in members if m.name != watched[0].name],
+        drugs=drugs | {concept: watched[0].name},
         curves=[series_chart(scope, concept, f, signals) for f in ("reactions", "posts")],
         coverage=summaries.coverage(scope, collection_chart(scope)),
         days_judged=summaries.days_judged(scope),
