@@ -150,7 +150,9 @@ class Names:
 
 def series_subject(kind: SeriesKind, concept: str, name: str) -> Subject:
     """A concept's series. The posts that say only "my SSRI" must not pass for the whole class."""
-    return Subject(kind, concept, name + _UNSPECIFIED if concept in _class_namesakes() else name)
+    if concept in _class_namesakes():
+        name = name.removesuffix(_UNSPECIFIED) + _UNSPECIFIED
+    return Subject(kind, concept, name)
 
 
 @cache

@@ -5,9 +5,12 @@ from itertools import count
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sqlalchemy import func
 
 import sidewatch
 from sidewatch import Deletion, Monitor
+from sidewatch.storage.db.schema import datasets, series
+from sidewatch.storage.db.store import Store
 from tests.pipeline.intake.posts import PAIR, post, totals
 
 IN_THE_CLASS = {"Ozempic": True, "Mounjaro": True, "Saxenda": True, "metformin": False}
@@ -120,3 +123,15 @@ def test_analyze_gives_the_language_and_the_country():
 
     assert [(a.language, a.country) for a in analyses] == [("fr", None), ("en", "HT")]
     assert (analyses[0].adr, analyses[0].entities) == (False, ())
+
+
+def test_a_store_from_before_classes_marks_the_posts_that_name_no_member(monitor, store_url):
+    monitor.ingest([post("SSRIs gave me nausea")])
+    named = totals(monitor)
+    with Store(store_url) as store, store.write() as connection:
+        old_name = func.replace(series.c.name, " (unspecified)", "")
+        connection.execute(series.update().values(name=old_name))
+        connection.execute(datasets.update().values(groupings=None))
+
+    assert totals(monitor) == named
+    assert "SSRIs (unspecified) → nausea" in named

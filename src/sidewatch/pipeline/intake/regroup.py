@@ -17,7 +17,7 @@ from sidewatch.storage.db.datasets import (
     update_dataset,
 )
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.posts.regrouping import has_posts, regroup_some
+from sidewatch.storage.posts.regrouping import has_posts, regroup_some, rename_unspecified
 from sidewatch.text.groupings import Groupings, load_groupings
 
 
@@ -32,6 +32,8 @@ def adopt_groupings(connection: Connection, dataset: Dataset, settings: Settings
     version = groupings_of(settings).version
     if dataset.follows(version):
         return dataset
+    if not dataset.groupings:
+        rename_unspecified(connection, dataset)
     marked = USERS_TABLE + version if settings.groups or settings.vocabulary else version
     start = -1 if has_posts(connection, dataset) else None
     update_dataset(connection, dataset, groupings=marked, regrouped_to=start)

@@ -1,19 +1,31 @@
 """Apply changed classes, groups, syndromes and slices to stored posts. It needs no text."""
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists, func, literal, select
 
 from sidewatch.storage.counts.stale import Change, log_change
 from sidewatch.storage.db.datasets import Dataset, update_dataset
-from sidewatch.storage.db.schema import posts
+from sidewatch.storage.db.schema import posts, series
 from sidewatch.storage.posts import mentions
 from sidewatch.storage.posts.counted import counted_posts
 from sidewatch.text.groupings import Groupings
+from sidewatch.text.names import series_subject
 
 _POSTS_PER_TRANSACTION = 1_000
 
 
 def has_posts(connection: Connection, dataset: Dataset) -> bool:
     return bool(connection.scalar(select(exists().where(posts.c.dataset_id == dataset.id))))
+
+
+def rename_unspecified(connection: Connection, dataset: Dataset) -> None:
+    """A store from before there were classes calls the posts that say only "my SSRI" SSRIs."""
+    here = series.c.dataset_id == dataset.id
+    drugs = select(series.c.concept, series.c.name).where(here, series.c.kind == "drug")
+    for concept, old in connection.execute(drugs.distinct()).all():
+        if (new := series_subject("drug", concept, old).name) != old:
+            its = (series.c.concept == concept) | (series.c.drug == concept)
+            name = literal(new).concat(func.substr(series.c.name, len(old) + 1))
+            connection.execute(series.update().where(here, its).values(name=name))
 
 
 def regroup_some(connection: Connection, dataset: Dataset, groupings: Groupings) -> bool:
