@@ -47,7 +47,9 @@ def queue(
     found, total, refusal = [], 0, None
     try:
         found = site.desk.queue(*selected, CASES_PER_PAGE + 1, (number - 1) * CASES_PER_PAGE)
-        total = site.desk.count(*selected, MOST_COUNTED)
+        # Counting a rare filter's cases would search the whole queue again.
+        is_all = number == 1 and len(found) <= CASES_PER_PAGE
+        total = len(found) if is_all else site.desk.count(*selected, MOST_COUNTED)
     except SidewatchError as error:  # Beside the filters, where a name can be put right.
         refusal = error
     cases, unfinished = found[:CASES_PER_PAGE], _unfinished(request, site)
