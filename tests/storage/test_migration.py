@@ -60,6 +60,7 @@ def lost_parts(url, stored=STORED):
     return [part for part in stored if not holds(found[part], stored[part])]
 
 
+@pytest.mark.filterwarnings("ignore:Nothing posted after")
 def test_a_migration_that_is_killed_loses_nothing_and_the_next_opens_whole(old_url):
     killed = subprocess.run([sys.executable, "-c", KILLED_HALF_WAY, old_url], check=False)
 

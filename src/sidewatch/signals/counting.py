@@ -43,8 +43,10 @@ class Terms(NamedTuple):
         return Figures(self.posts, self.texts, *map(min, self.distinct, self.voices))
 
     @property
-    def surplus(self) -> list[int]:
-        """All that the figures leave out. Without copies it is zeros."""
+    def surplus(self) -> list[int] | None:
+        """All that the figures leave out, which without copies is nothing."""
+        if self.distinct == self.voices:
+            return None
         return [v - d for d, v in zip(self.distinct, self.voices, strict=True)]
 
     @classmethod

@@ -115,7 +115,7 @@ class Recount:
                 stored = self._stored_among(span, buckets)
             same = _by_bucket(tied, series_ids, hours)
             for bucket in buckets:
-                terms = count_terms(same[bucket] + after[bucket])
+                terms = count_terms(same[bucket] + after[bucket] if tied else after[bucket])
                 if whole := stored.get(bucket):
                     terms = whole.replacing(count_terms(same[bucket] + before[bucket]), terms)
                 if terms != whole:

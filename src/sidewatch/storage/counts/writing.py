@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -55,14 +56,13 @@ def write_counts(
 ) -> None:
     """A bucket without posts loses its row."""
     table, filled, emptied = COUNTS[span], [], defaultdict(list)
+    names, start = ("series_id", "bucket", "dataset_id", "surplus", *FIGURES), cache(hour_start)
     for (series_id, hour), (figures, surplus) in buckets.items():
         if figures[0]:
-            row: dict[str, object] = dict(zip(FIGURES, figures, strict=True))
-            row["surplus"] = str(surplus) if surplus and any(surplus) else None
-            place = {"series_id": series_id, "bucket": hour_start(hour), "dataset_id": dataset.id}
-            filled.append(row | place)
+            values = series_id, start(hour), dataset.id, surplus and str(surplus), *figures
+            filled.append(dict(zip(names, values, strict=True)))
         else:
-            emptied[hour_start(hour)].append(series_id)
+            emptied[start(hour)].append(series_id)
     upsert_rows(connection, table, filled)
     for bucket, series_ids in emptied.items():
         delete_among(connection, table.c.series_id, series_ids, table.c.bucket == bucket)

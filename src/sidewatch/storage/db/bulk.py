@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any, Literal
 
 import msgspec
@@ -9,6 +10,7 @@ from more_itertools import chunked
 from sqlalchemy import (
     ARRAY,
     JSON,
+    Boolean,
     Column,
     ColumnElement,
     Connection,
@@ -34,6 +36,7 @@ Rows = Sequence[Mapping[str, Any]]
 
 _OnConflict = Literal["fail", "skip", "overwrite", "add"]
 _MOST_AT_ONCE = 10_000
+_SQLITE = sqlite.dialect(paramstyle="qmark")
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
@@ -89,10 +92,13 @@ def _among(
 def _insert(connection: Connection, table: Table, rows: Rows, on_conflict: _OnConflict) -> None:
     if not rows:
         return
-    statement = _statement(connection.dialect.name, table, tuple(rows[0]), on_conflict)
     if connection.dialect.name == "sqlite":
-        connection.execute(statement, rows)
+        # Converting whole columns takes a third of the time that SQLAlchemy takes row by row.
+        sql, order = _sqlite_statement(table, tuple(rows[0]), on_conflict)
+        columns = (_sqlite_values(table.c[name], rows) for name in order)
+        connection.exec_driver_sql(sql, list(zip(*columns, strict=True)))
         return
+    statement = _statement(connection.dialect.name, table, tuple(rows[0]), on_conflict)
     # One JSON document loads as fast as COPY does, and unlike COPY it can settle conflicts.
     for some in chunked(rows, _MOST_AT_ONCE):
         connection.execute(statement, {"rows": _as_json(table, some)})
@@ -119,6 +125,23 @@ def _statement(
         if not table.c[name].primary_key
     }
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+
+
+@cache
+def _sqlite_statement(
+    table: Table, names: tuple[str, ...], on_conflict: _OnConflict
+) -> tuple[str, Sequence[str]]:
+    statement = _statement("sqlite", table, names, on_conflict)
+    compiled = statement.compile(dialect=_SQLITE, column_keys=names)
+    return str(compiled), compiled.positiontup or ()
+
+
+def _sqlite_values(column: Column[Any], rows: Rows) -> Iterable[Any]:
+    if column.name not in rows[0]:
+        return [getattr(column.default, "arg", None)] * len(rows)
+    values = map(itemgetter(column.name), rows)
+    convert = column.type.dialect_impl(_SQLITE).bind_processor(_SQLITE)
+    return map(convert, values) if convert and not isinstance(column.type, Boolean) else values
 
 
 def _as_json(table: Table, rows: Rows) -> str:
