@@ -66,7 +66,8 @@ def fit_baseline(counts: Floats, exposure: Floats, usable: Mask) -> Baseline:
     freedom = np.maximum(_total(trust * usable) - 3, 1)
     evidence = freedom + _PRIOR_DAYS
     dispersion = (squares + _PRIOR_DAYS * _prior_dispersion(rate)) / evidence
-    carried_over = _total(surprise[..., 1:] * surprise[..., :-1]) / (squares + 1e-9)
+    # Against no less than chance's variance, or a run of empty days would pass for persistence.
+    carried_over = _total(surprise[..., 1:] * surprise[..., :-1]) / np.maximum(squares, freedom)
     persistence = (freedom * carried_over + _PRIOR_DAYS * _PRIOR_PERSISTENCE) / evidence
 
     # Weighted as the rate is, so that the two multiply to the usual count even if volume fell.

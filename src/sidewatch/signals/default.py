@@ -17,10 +17,10 @@ from sidewatch.signals.verdicts import CannotJudge, Check, Verdict
 
 _ALPHA = 2e-5
 # A cumulative test is made once a day and not every hour, so it may take a greater chance.
-_SLOW_LEEWAY = 10
+_SLOW_LEEWAY = 8
 _LEAST_HOURS = 24
 # A rise that builds over days must not lift its own baseline, once that can spare them.
-_GUARD_DAYS = 3
+_GUARD_DAYS = 7
 _DAYS_BESIDES_GUARD = 7
 _BOTH_MEASURES = np.arange(2)[:, np.newaxis]
 
@@ -41,8 +41,8 @@ class DefaultDetector(Struct, frozen=True):
             if taken >= hours[-1]:
                 return CannotJudge(min(int(past.observed[-1] * 24), _LEAST_HOURS - 1), _LEAST_HOURS)
             hours, usable = range(max(hours[0], taken + 1), hours.stop), past.observed > 0
-        elif usable[:-_GUARD_DAYS].sum() >= _DAYS_BESIDES_GUARD:
-            usable[-_GUARD_DAYS:] = False
+        else:
+            usable[-_GUARD_DAYS:] &= usable.cumsum()[-_GUARD_DAYS:] <= _DAYS_BESIDES_GUARD
 
         offset = Offset(table, past, usable)
         baseline = fit_baseline(past.counts[JUDGED], offset.exposure(past), usable)
