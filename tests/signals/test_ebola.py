@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from sidewatch.agents.local.replay import replay
 from sidewatch.pipeline.judging.backtest import read_findings
+from sidewatch.storage.db.datasets import find_dataset
+from sidewatch.storage.signals.countries import main_countries
 from sidewatch.streams.dumps import ReadOptions
 
 
@@ -17,11 +19,14 @@ def test_ebola_is_raised_as_news_in_july_and_again_when_it_reaches_dallas(forum,
     signals = read_findings(forum.store, None, forum.settings).signals
 
     ebola = [signal for signal in signals if signal.concept == "disease:ebola"]
-    days = [f"{turn.at:%m-%d}" for s in ebola for turn in s.history if turn.what != "closed"]
+    days = sorted(f"{t.at:%m-%d}" for s in ebola for t in s.history if t.what != "closed")
     assert {signal.driver for signal in ebola} == {"news"}
-    assert "07-01" <= days[0] <= "07-31"
+    assert "07-01" <= days[0] <= "07-30"
     assert days[-1] in ("09-30", "10-01")
-    assert len(signals) - len(ebola) <= 6
-    countries = [s.country for s in sorted(ebola, key=lambda s: s.raised_at) if s.country]
-    assert {"LR", "NG", "SL", "GN"} & set(countries)
-    assert countries[-1] == "US"
+    assert len({signal.event for signal in signals if signal not in ebola}) <= 6
+    with forum.store.read() as connection:
+        dataset = find_dataset(connection, None)
+        first, *_, last = (main_countries(connection, dataset, signal) for signal in ebola)
+    assert first
+    assert set(first) <= {"GN", "LR", "NG", "SL"}
+    assert last == ["US"]

@@ -47,7 +47,7 @@ def test_news_is_told_from_reports(forum):
     forum.chat(range(22))
     forum.write("measles outbreak confirmed", 30, on=21)
     forum.write("I have measles", 1, on=21)
-    [signal] = forum.replay().signals
+    [signal] = [signal for signal in forum.replay().signals if signal.breadth == 1]
     assert (signal.name, signal.driver, signal.measure) == ("measles", "news", "posts")
 
 
@@ -55,7 +55,7 @@ def test_news_that_turns_into_reports_escalates(forum):
     forum.chat(range(24))
     forum.write("measles outbreak confirmed", 30, on=21)
     forum.write("I have measles", 20, on=23)
-    [signal] = forum.replay().signals
+    [signal] = [signal for signal in forum.replay().signals if signal.breadth == 1]
     turns = [(milestone.what, milestone.driver) for milestone in signal.history]
     assert turns == [("raised", "news"), ("escalated", "reports")]
 

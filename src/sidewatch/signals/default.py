@@ -19,9 +19,9 @@ _ALPHA = 2e-5
 # A cumulative test is made once a day and not every hour, so it may take a greater chance.
 _SLOW_LEEWAY = 8
 _LEAST_HOURS = 24
-# A rise that builds over days must not lift its own baseline, once that can spare them.
-_GUARD_DAYS = 7
-_DAYS_BESIDES_GUARD = 7
+# A rise that builds over days must not lift its own baseline. So each of the last seven days,
+# yesterday last, is left out of it if that leaves this many days before.
+_DAYS_BESIDES_GUARD = np.array([21, 21, 21, 21, 7, 7, 7])
 _BOTH_MEASURES = np.arange(2)[:, np.newaxis]
 
 
@@ -42,7 +42,7 @@ class DefaultDetector(Struct, frozen=True):
                 return CannotJudge(min(int(past.observed[-1] * 24), _LEAST_HOURS - 1), _LEAST_HOURS)
             hours, usable = range(max(hours[0], taken + 1), hours.stop), past.observed > 0
         else:
-            usable[-_GUARD_DAYS:] &= usable.cumsum()[-_GUARD_DAYS:] <= _DAYS_BESIDES_GUARD
+            usable[-7:] &= usable.cumsum()[-7:] <= _DAYS_BESIDES_GUARD
 
         offset = Offset(table, past, usable)
         baseline = fit_baseline(past.counts[JUDGED], offset.exposure(past), usable)
