@@ -21,7 +21,16 @@ from sidewatch.pipeline.intake.regroup import regroup_for_reading
 from sidewatch.pipeline.intake.unlinked import Unlinked, most_unlinked
 from sidewatch.pipeline.judging.counts import find_counts
 from sidewatch.pipeline.judging.rollup import roll_up
-from sidewatch.records import Event, Rejection, SeriesKind, Signal, SignalChange, Span, Tally
+from sidewatch.records import (
+    BusyConversation,
+    Event,
+    Rejection,
+    SeriesKind,
+    Signal,
+    SignalChange,
+    Span,
+    Tally,
+)
 from sidewatch.settings import Settings
 from sidewatch.storage.counts.reading import Count, Selection
 from sidewatch.storage.counts.volume import Extent, extents
@@ -282,6 +291,25 @@ class Monitor:
         if not findings.judging and findings.note:
             warnings.warn(findings.note, stacklevel=2)
         return results_of(Signal, findings.signals)
+
+    def busy_conversations(
+        self, *, since: Moment | None = None, until: Moment | None = None
+    ) -> Results[BusyConversation]:
+        """The threads that lifted a series and raised no signal, the latest first."""
+        from sidewatch.pipeline.judging.backtest import read_findings
+
+        period = _time(since), _time(until)
+        findings = read_findings(self._open(), self._current, self.settings, *period)
+        return results_of(BusyConversation, findings.conversations)
+
+    def collected_by(self, drugs: Sequence[str] | None = None, *, guess: bool = False) -> list[str]:
+        """The drugs that a dump is taken to have been searched by. Give `drugs` to correct it."""
+        from sidewatch.desk.search_terms import set_collected_by
+        from sidewatch.pipeline.judging.backtest import read_findings
+
+        if guess or drugs is not None:
+            set_collected_by(self._open(), self._current, self.settings, None if guess else drugs)
+        return read_findings(self._open(), self._current, self.settings).collected_by
 
     def triage(self, signal_id: str, status: str, *, who: str, why: str) -> "list[Decision]":
         """Mark it "new", "under review", "validated" or "dismissed", and return its trail."""

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from sidewatch.cli import sidewatch
 from sidewatch.cli.signals import _DETECTORS
 from sidewatch.errors import SidewatchError
+from sidewatch.monitor import Monitor
 from sidewatch.pipeline.judging.disproportionality import pair_table
 from sidewatch.signals.detectors import METHODS
 from sidewatch.storage.counts.subjects import statistics_about
@@ -160,6 +161,16 @@ def test_disproportionality_takes_a_class(run):
     [row] = lines(run("disproportionality", "--drug", "GLP-1", "--format", "jsonl"))
     assert (row["name"], row["n"]) == ("GLP-1 agonists → nausea", 40)
     assert row in lines(run("disproportionality", "--classes", "--format", "jsonl"))
+
+
+def test_python_has_busy_conversations_and_search_terms_too(forum):
+    forum.chat(range(9))
+    forum.write(NAUSEA, 40, on=8, hours=3, thread="one")
+    forum.ingest(forum.posts)
+    with Monitor(forum.settings.db) as monitor:
+        assert [one.posts for one in monitor.busy_conversations()] == [40]
+        assert monitor.collected_by(["Zoloft"]) == ["sertraline"]
+        assert monitor.collected_by([]) == []
 
 
 def test_what_a_dump_was_collected_by_is_shown_and_corrected(run):

@@ -16,7 +16,9 @@ def set_collected_by(
     terms = None
     if drugs is not None:
         names = load_names(settings)
-        found = [names.find(drug, "drug") for drug in drugs]
+        found = [
+            names.find(drug, "drug") for drug in ([drugs] if isinstance(drugs, str) else drugs)
+        ]
         single = {subject.concept for subject in found if not subject.is_grouped}
         members = {m.id for its in found if its.is_grouped for m in names.members(its.concept)}
         terms = sorted(single | members)
