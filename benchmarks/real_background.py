@@ -208,7 +208,7 @@ def measure(stores: Path, scratch: Path, runs: int, seed: int) -> list[dict[str,
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=20, help="of three rises, in each collection")
+    parser.add_argument("--runs", type=int, default=12, help="of three rises, in each collection")
     parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--stores", type=Path, help="a folder that keeps the replayed collections")
     given = parser.parse_args()

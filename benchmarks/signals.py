@@ -198,9 +198,10 @@ def main() -> None:
     sliced = Simulation(series // 2, 60, days, given.seed, by_country=True)
     by_country, in_total = score_default(sliced), score_default(sliced, slices=False)
     print(
-        f"With {len(COUNTRIES)} countries: {by_country.false_alerts:.2f} false alerts, slices not"
-        f" counted as series. Of outbreaks in the smallest, {by_country.caught:.1%} are caught,"
-        f" and {in_total.caught:.1%} show in the total."
+        f"With {len(COUNTRIES)} countries: {by_country.false_alerts / (1 + len(COUNTRIES)):.2f}"
+        f" false alerts, or {by_country.false_alerts:.2f} if slices do not count as series. Of"
+        f" outbreaks in the smallest, {by_country.caught:.1%} are caught, and"
+        f" {in_total.caught:.1%} show in the total."
     )
     print(f"Judging a day of {many:,} series: {seconds_to_judge(many):.1f} CPU seconds")
 

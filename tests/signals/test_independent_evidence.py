@@ -77,6 +77,13 @@ def test_more_of_one_drugs_collection_is_no_signal_but_a_greater_share_of_an_eff
     assert len(events(findings)) == 1
 
 
+def test_more_of_a_search_term_does_not_take_over_the_event_of_one_of_its_effects(forum):
+    collect_by_drug(forum, range(14), "semaglutide", 8, "nausea")
+    collect_by_drug(forum, range(14, 16), "semaglutide", 120, "nausea")
+    forum.write("I get hives from semaglutide", 60, on=15)
+    assert names(forum.replay()) - {"hives"} == {"semaglutide → hives"}
+
+
 def test_conditions_of_one_group_that_rise_together_are_one_event(forum):
     forum.chat(range(16))
     for text in ("anaphylaxis warning", "hives warning", "allergies warning"):

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from sidewatch.buckets import hour_number, hour_start
 from sidewatch.records import BusyConversation, Milestone, Signal, SignalChange
 from sidewatch.signals.conversations import busy_conversation, merged
-from sidewatch.signals.events import events_behind
+from sidewatch.signals.events import events_behind, is_one_pairs_rise
 from sidewatch.signals.history import REPORTS, TEXTS, History
 from sidewatch.signals.posts import Posts
 from sidewatch.signals.rises import Rise, confirm, height, onset_day, without_new_search_terms
@@ -132,10 +132,9 @@ class Episodes:
             or check.start < episode.told_at
             or self._history.subject(episode.series).concept == subject.concept
         ]
-        events = events_behind(rise, subject, fresh, self._history)
-        of_a_pair = any(signal.drug and signal.event in events for _, signal in fresh)
-        if not of_a_pair and self._comes_of_collecting(rise):
+        if self._comes_of_collecting(rise) and not is_one_pairs_rise(rise, fresh, self._history):
             return
+        events = events_behind(rise, subject, fresh, self._history)
         start = hour_start(onset_day(rise, self._history) * 24)
         name = f"{self._dataset}\n{subject.concept}{subject.country}\n{start:%Y-%m-%d}"
         signal_id = hashlib.sha256(name.encode()).hexdigest()[:12]

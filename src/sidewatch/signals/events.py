@@ -8,6 +8,11 @@ from sidewatch.signals.rises import Rise
 
 _OF_ITS_EXCESS = 1 / 2
 _OF_THEIR_EXCESS = 1 / 4
+_FAMILIES = {
+    **dict.fromkeys(("drug", "class"), "drugs"),
+    **dict.fromkeys(("symptom", "disease", "group", "syndrome"), "conditions"),
+    **dict.fromkeys(("pair", "stopping"), "pairs"),
+}
 
 
 def events_behind(
@@ -40,11 +45,18 @@ def events_behind(
     return events
 
 
+def is_one_pairs_rise(rise: Rise, fresh: Sequence[tuple[int, Signal]], history: History) -> bool:
+    """Whether the posts of a pair that has a signal make up most of it."""
+    check = rise.check
+    pairs = (history.posts(series, check.start, check.end) for series, its in fresh if its.drug)
+    return any(rise.posts.shared_with(posts) >= _OF_ITS_EXCESS * rise.excess for posts in pairs)
+
+
 def _may_hold(whole: Subject, part: Subject) -> bool:
     """Whether one can be a part of the other, however small: a member, or one country's posts."""
     if whole.concept == part.concept:
         return not whole.country
-    return whole.is_grouped and bool(whole.drug) == bool(part.drug)
+    return whole.is_grouped and _FAMILIES.get(whole.kind) == _FAMILIES.get(part.kind)
 
 
 def _seniority(signal: Signal) -> tuple[bool, float, str]:

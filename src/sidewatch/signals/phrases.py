@@ -16,11 +16,12 @@ _CANDIDATES = 200
 _FILLERS = frozenset(
     """
     a about after all also am an and any are as at be because been before being but by can could
-    did do does don't even for from get gets getting got had has have having he her here him his
-    how i i'd i'll i'm i've if im in into is it it's its just like me more most much my no not
-    now of off on one only or other our out over really rt said says she since so some still
-    than that that's the their them then there these they this those to too up us very via was
-    we were what when which while who why will with would you your
+    did do does don't even for from gave get gets getting give given gives giving got had has
+    have having he her here him his how i i'd i'll i'm i've if im in into is it it's its just
+    like made make makes me more most much my no not now of off on one only or other our out
+    over people really rt said says she since so some still take taken takes taking than that
+    that's the their them then there these they this those to too took up us very via was we
+    were what when which while who why will with would you your
     """.split()  # noqa: SIM905
 )
 
