@@ -22,7 +22,6 @@ TASKS = {
         "evidence": "Show the posts behind a count.",
         "signals": "List the rises above the expected level.",
         "triage": "Record a decision on a signal.",
-        "collected-by": "Show or correct the drugs that a dump was searched by.",
         "export": "Write a signal with its counts and posts.",
         "disproportionality": "Rank drug-effect pairs by PRR, ROR, IC and EBGM.",
         "report": "Write a report to share or print.",
