@@ -4,6 +4,7 @@ import logging
 from datetime import datetime, timedelta
 from weakref import WeakKeyDictionary
 
+from msgspec import Struct
 from sqlalchemy import Connection
 
 from sidewatch.alerts.announcing import announce
@@ -11,7 +12,7 @@ from sidewatch.alerts.conversations import announce_conversations
 from sidewatch.buckets import DAY, HOUR, day_number, floor, hour_number, hour_start
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging.backtest import keep_from
-from sidewatch.pipeline.judging.disproportionality import keep_pairs, pairs_if_due
+from sidewatch.pipeline.judging.disproportionality import MeasuredPairs, keep_pairs, pairs_if_due
 from sidewatch.pipeline.judging.history import ReadDays
 from sidewatch.pipeline.judging.horizon import working_sources
 from sidewatch.pipeline.judging.judge import (
@@ -44,6 +45,19 @@ _SERIES_OF_A_LARGE_DAY = 5_000
 _read_days: WeakKeyDictionary[Store, dict[str, ReadDays]] = WeakKeyDictionary()
 
 
+class _Result(Struct, frozen=True):
+    """What one run found on its snapshot."""
+
+    dataset: Dataset
+    before: Detection | None
+    after: Detection
+    judgement: Judgement
+    pairs: MeasuredPairs | None
+    known: KnownEffects | None
+    quiet_until: datetime
+    """What an archive or a source's backlog raised until then is history, and pages nobody."""
+
+
 def judge_live(
     store: Store, name: str, settings: Settings, now: datetime, until: datetime
 ) -> list[SignalChange]:
@@ -53,37 +67,55 @@ def judge_live(
     another process has judged the dataset meanwhile.
     """
     now, until = now.replace(microsecond=0), until.replace(microsecond=0)
-    known, known_version = _known(settings)
     with store.read() as connection:
-        dataset = find_dataset(connection, name)
-        stored = read_detection(connection, dataset)
-        last = stored if stored and stored.live else None
-        start = _resumption(connection, dataset, last, now) if last else None
-        new_hour = not start or until > start.since + HOUR
-        read = _days_still_good(store, connection, dataset, start, until, new_hour=new_hour)
-        terms = search_terms_of(connection, dataset)
-        judgement = judge(
-            connection, dataset, settings, terms, known, start=start, until=until, read=read
-        )
-        rule = as_json([Rule.of(settings), known_version])
-        alike = last if last and last.rule == rule else None
-        due = new_hour or not alike
-        pairs = pairs_if_due(connection, dataset, settings, known, alike) if due else None
-        reported = max(last_observed(connection, dataset).values(), default=until)
-        reached = min(until, reported)
-        cause, note = _blindness(connection, dataset, settings, now, reported, reached)
-        if cause is None:
-            cause, note = judgement.status()
-        # A collector may begin with the posts of the last day or two.
-        first_watched = now if not last and working_sources(connection, dataset, now) else None
-        alerts_from = last.alerts_from if last else first_watched
-        # What an archive or a source's backlog raised is history, and pages nobody.
-        quiet_until = max(
-            filter(None, [alerts_from, archive_end(connection, dataset), hour_start(0)])
-        )
-    _read_days.setdefault(store, {})[name] = read
+        result = _run(store, connection, find_dataset(connection, name), settings, now, until)
+    dataset, judgement = result.dataset, result.judgement
+    changes = [change for change in judgement.changes if change.at > result.quiet_until]
+    with store.write() as connection:
+        lock_signals(connection, dataset)
+        if read_detection(connection, dataset) != result.before:
+            return []
+        new_busy = save_conversations(connection, dataset, judgement.conversations)
+        _keep(connection, result)
+        announce(connection, dataset, changes, settings, now)
+        worth_telling = [busy for busy in new_busy if busy.noticed_at > result.quiet_until]
+        announce_conversations(connection, dataset, worth_telling, settings, now)
+    _log_status(name, result.before, result.after)
+    return changes
 
-    detection = Detection(
+
+def _run(
+    store: Store,
+    connection: Connection,
+    dataset: Dataset,
+    settings: Settings,
+    now: datetime,
+    until: datetime,
+) -> _Result:
+    known, known_version = _known(settings)
+    before = read_detection(connection, dataset)
+    last = before if before and before.live and before.judged_until else None
+    start = _resumption(connection, dataset, last, now) if last else None
+    new_hour = not start or until > start.since + HOUR
+    read = _days_still_good(store, connection, dataset, start, until, new_hour=new_hour)
+    terms = search_terms_of(connection, dataset)
+    judgement = judge(
+        connection, dataset, settings, terms, known, start=start, until=until, read=read
+    )
+    _read_days.setdefault(store, {})[dataset.name] = read
+
+    rule = as_json([Rule.of(settings), known_version])
+    alike = last if last and last.rule == rule else None
+    due = new_hour or not alike
+    pairs = pairs_if_due(connection, dataset, settings, known, alike) if due else None
+
+    reported = max(last_observed(connection, dataset).values(), default=until)
+    reached = min(until, reported)
+    cause, note = _blindness(connection, dataset, settings, now, reported, reached)
+    if cause is None:
+        cause, note = judgement.status()
+    alerts_from = _alerts_from(connection, dataset, before, now)
+    after = Detection(
         revision=dataset.revision,
         live=True,
         rule=rule,
@@ -95,37 +127,39 @@ def judge_live(
         progress=as_json(judgement.progress),
         reached=reached,
         overdue_at=now + _patience(settings),
-        alerts_from=min(alerts_from, now) if alerts_from else None,
+        alerts_from=alerts_from,
         pairs_of_posts=pairs.posts if pairs else last.pairs_of_posts if last else 0,
     )
-    changes = [change for change in judgement.changes if change.at > quiet_until]
-    with store.write() as connection:
-        lock_signals(connection, dataset)
-        if read_detection(connection, dataset) != stored:
-            return []
-        new_busy = save_conversations(connection, dataset, judgement.conversations)
-        if start:
-            _keep(connection, dataset, judgement, with_bands=new_hour or bool(changes))
-        else:
-            keep_from(connection, dataset, judgement, None, known)
-        if last and not alike:
+    quiet_until = max(filter(None, [alerts_from, archive_end(connection, dataset), hour_start(0)]))
+    return _Result(dataset, before, after, judgement, pairs, known, quiet_until)
+
+
+def _keep(connection: Connection, result: _Result) -> None:
+    dataset, before, judgement = result.dataset, result.before, result.judgement
+    if before and before.live and before.judged_until:
+        save_signals(connection, dataset, judgement.signals)
+        # Today's bands hardly move within an hour, and a large dataset has very many.
+        if judgement.bands and (judgement.changes or judgement.until != before.judged_until):
+            first_day = hour_start(judgement.bands[0].day * 24)
+            keep_bands(connection, dataset, judgement.bands, first_day)
+        if before.rule != result.after.rule:  # The list of known effects may be another.
             signals = read_signals(connection, dataset)
-            save_signals(connection, dataset, [marked(signal, known) for signal in signals])
-        keep_pairs(connection, dataset, pairs)
-        save_detection(connection, dataset, detection)
-        announce(connection, dataset, changes, settings, now)
-        worth_telling = [busy for busy in new_busy if busy.noticed_at > quiet_until]
-        announce_conversations(connection, dataset, worth_telling, settings, now)
-    _log_status(name, last, detection)
-    return changes
+            save_signals(connection, dataset, [marked(signal, result.known) for signal in signals])
+    else:
+        keep_from(connection, dataset, judgement, None, result.known)
+    keep_pairs(connection, dataset, result.pairs)
+    save_detection(connection, dataset, result.after)
 
 
-def _keep(
-    connection: Connection, dataset: Dataset, judgement: Judgement, *, with_bands: bool
-) -> None:
-    save_signals(connection, dataset, judgement.signals)
-    if judgement.bands and with_bands:
-        keep_bands(connection, dataset, judgement.bands, hour_start(judgement.bands[0].day * 24))
+def _alerts_from(
+    connection: Connection, dataset: Dataset, before: Detection | None, now: datetime
+) -> datetime | None:
+    """When a collector first reported. It may have begun with the posts of the last day or two."""
+    if before and before.live and before.alerts_from:
+        return min(before.alerts_from, now)
+    if before and before.live and before.judged_until:
+        return None
+    return now if working_sources(connection, dataset, now) else None
 
 
 def _resumption(
@@ -200,11 +234,11 @@ def _patience(settings: Settings) -> timedelta:
     return 2 * timedelta(minutes=settings.silence_minutes)
 
 
-def _log_status(name: str, last: Detection | None, now: Detection) -> None:
-    if last and last.cause == now.cause:
+def _log_status(name: str, before: Detection | None, after: Detection) -> None:
+    if before and before.live and before.cause == after.cause:
         return
-    if now.cause:
-        log.warning("Not judging", extra={"dataset": name, "cause": now.note})
+    if after.cause:
+        log.warning("Not judging", extra={"dataset": name, "cause": after.note})
     else:
         log.info("Judging", extra={"dataset": name})
 
