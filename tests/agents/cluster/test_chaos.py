@@ -153,7 +153,7 @@ def test_no_post_is_lost_or_counted_twice(own_servers, tmp_path):
     assert replay(settings, parts, workers=1).posts == len(everything)
     with Store(settings.db) as store:
         embedded = findings(store, settings)
-    assert len(embedded["posts"]) == 3_000
+    assert len(embedded["posts"]) == 3_000 - 60  # Those were edited to say nothing medical.
     assert sum(hour.posts for hour in embedded["volume by hour"]) == 200_000
     assert "drug:semaglutide" in {signal.drug or signal.concept for signal in embedded["signals"]}
     for name in embedded:
