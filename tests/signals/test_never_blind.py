@@ -99,6 +99,14 @@ def test_a_stray_worker_of_another_version_hides_no_spike_and_raises_none(forum)
     assert found == {NAUSEA_PAIR, "semaglutide", "nausea"}
 
 
+def test_a_small_dataset_is_judged_again_one_day_after_a_new_model(forum):
+    forum.chat(range(12), [NAUSEA], each=(2, 2))
+    forum.follow(day(0), day(10))
+    forum.follow(day(10), day(11), analyser="v2")
+    forum.follow(day(11), day(12), analyser="v2")
+    assert (forum.status(day(12)).judging, forum.status(day(12)).note) == (True, "")
+
+
 def test_two_versions_that_share_the_work_are_judged_together(forum):
     forum.chat(range(8), each=(10, 10))
     forum.write(NAUSEA, 100, on=7)

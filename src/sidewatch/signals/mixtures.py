@@ -4,7 +4,7 @@ A mixture is a number of posts for each version.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,9 +19,13 @@ _STRAY_POSTS = 2
 _POSTS_TO_TELL = 20
 
 
-def latest_mixture(newest_first: Iterable[Mixture]) -> Mixture:
+def latest_mixture(earlier_days: Sequence[Mixture], hours_today: Sequence[Mixture]) -> Mixture:
+    """Of the last few posts. Two days of a single version settle it, however few posts they had."""
+    two_days = sum([*earlier_days[-1:], *hours_today], Counter())
+    if len(two_days) == 1:
+        return two_days
     latest: Mixture = Counter()
-    for mixture in newest_first:
+    for mixture in reversed([*earlier_days, *hours_today]):
         latest += mixture
         if latest.total() >= _POSTS_TO_TELL:
             break

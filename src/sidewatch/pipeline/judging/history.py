@@ -124,7 +124,7 @@ class StoredHistory:
     def breaks(self, days: range) -> list[Break]:
         mixtures = [self._day(day).mixture for day in days]
         self.hours(days[-1])
-        latest = latest_mixture([*mixtures[:-1], *self._day(days[-1]).mixtures_by_hour][::-1])
+        latest = latest_mixture(mixtures[:-1], self._day(days[-1]).mixtures_by_hour)
         return self._breaks.within(days, mixtures, latest)
 
     def references(self, series: Integers) -> Integers:

@@ -114,6 +114,7 @@ def _run(
     cause, note = _blindness(connection, dataset, settings, now, reported, reached)
     if cause is None:
         cause, note = judgement.status()
+        note = note if cause or judgement.progress.waiting else ""  # Past gaps are no news here.
     alerts_from = _alerts_from(connection, dataset, before, now)
     after = Detection(
         revision=dataset.revision,
