@@ -8,7 +8,6 @@ import json
 import os
 import tempfile
 import threading
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from itertools import islice
@@ -17,14 +16,12 @@ from queue import Queue
 
 import numpy as np
 import psutil
-from sqlalchemy import select
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from benchmarks.firehose import Watched, real_posts
 from benchmarks.processes import run_python
 from benchmarks.watch import PROBED_NAMES, latencies
-from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.storage.db import schema
 from tests.agents.cluster import posts
 from tests.agents.cluster.rig import Cluster
@@ -48,10 +45,7 @@ class Bench:
             with self._metered(workers) as used:
                 run = run_python("-m", "sidewatch", "collect", path, *options)
             assert cluster.rows(schema.posts) == json.loads(run.output)["posts"]
-            for worker in workers:
-                worker.end()
-            recounting = recount_seconds(cluster.store)
-        return run.wall, {"collector": run.cpu} | used, recounting
+        return run.wall, {"collector": run.cpu} | used
 
     def live(self, share, rate, seconds):
         """Each probe's seconds from being due at the source until its count can be read."""
@@ -88,17 +82,6 @@ class Bench:
         yield used
         for name, group in parts.items():
             used[name] += sum(map(cpu_seconds, group))
-
-
-def recount_seconds(store):
-    """The leader's processor time to count a day again, as it does before it judges."""
-    counts, stale = schema.daily_counts, schema.stale_counts
-    with store.write() as connection:
-        days = select(counts.c["dataset_id", "series_id", "bucket"])
-        connection.execute(stale.insert().from_select(["dataset_id", "series_id", "day"], days))
-    start = time.process_time()
-    roll_up(store, "replay")
-    return time.process_time() - start
 
 
 def cpu_seconds(process):
@@ -150,7 +133,7 @@ def main():
 
         postgres = stack.enter_context(Postgres(timescale=True, durable=True))
         bench = Bench(folder, postgres, stack.enter_context(Kafka()))
-        wall, used, recounting = bench.dump(dump)
+        wall, used = bench.dump(dump)
         row("cluster, dump, all medical", count, wall, used)
 
         for name, share, rate in (
@@ -160,7 +143,6 @@ def main():
             waits, sent, used = bench.live(share, rate, seconds)
             row(name, sent, seconds, used, waits)
     print(f"The cluster reached {embedded.wall / wall:.0%} of the embedded runner's throughput.")
-    print(f"Recounting a day of {count:,} medical posts took {recounting:.2f} processor seconds.")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,16 @@ count_a_post() {
     env/bin/sidewatch counts --db store.db | grep 'semaglutide → nausea'
 }
 
+# On other people's posts, which are kept beside the repository.
+count_threads() {
+    corpus=$repository/../shared/corpora/ozempic_threads
+    if [ ! -d "$corpus" ] && [ "${CI:-}" != true ]; then return; fi
+    env/bin/sidewatch replay "$corpus"/reddit.jsonl.gz --db threads.db >/dev/null
+    env/bin/python -c 'import sqlite3
+[(threads,)] = sqlite3.connect("threads.db").execute("SELECT count(DISTINCT thread) FROM posts")
+assert threads == 51, threads'
+}
+
 check_wheel() {
     install_with_pip "$wheel"
     run_demo
@@ -46,9 +56,9 @@ check_wheel() {
 }
 
 check_git() {
-    install_with_pip "sidewatch @ git+file://$repository"
+    install_with_pip "git+file://$scratch/source"
     run_demo
-    count_a_post
+    count_threads
 }
 
 check_lowest() {

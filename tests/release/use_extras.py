@@ -76,7 +76,8 @@ def use_parquet():
 
 def use_train():
     Path("labels.csv").write_text(LABELS)
-    run("train", "labels.csv", "--output", "my-model")
+    briefly = "--set", "schedule.epochs=1", "--set", "labelled.written=20"
+    run("train", "labels.csv", "--output", "my-model", *briefly)
     assert "rash" in run("analyze", "--model", "my-model", "--text", "Zoloft gave me a rash")
 
 
