@@ -81,7 +81,7 @@ def test_processes_that_start_together_migrate_once(kind):
         with Store(url) as store, store.read() as connection:
             hypertables = timescale.hypertables(connection)
 
-    assert len(hypertables) == (4 if kind == "timescale" else 0)
+    assert len(hypertables) == (6 if kind == "timescale" else 0)
     assert all(("on TimescaleDB" in line) == (kind == "timescale") for line in said)
     assert make_url(url).password not in "".join(said)
 
