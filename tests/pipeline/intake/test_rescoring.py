@@ -1,11 +1,11 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from sqlalchemy import select
 
 from sidewatch import Monitor
-from sidewatch.storage.db.datasets import find_dataset
+from sidewatch.storage.db.schema import daily_posts
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.posts.epochs import epochs_by_day
 from tests.pipeline.intake.posts import NOON, post, totals
 
 
@@ -64,5 +64,4 @@ def test_an_edit_that_says_nothing_medical_keeps_no_old_version_alive(monitor, s
 
     assert (done.rescored, done.without_text) == (1, 0)
     with Store(store_url) as store, store.read() as connection:
-        (epochs,) = epochs_by_day(connection, find_dataset(connection, None)).values()
-    assert list(epochs.values()) == [1]
+        assert connection.scalars(select(daily_posts.c.posts)).all() == [1]

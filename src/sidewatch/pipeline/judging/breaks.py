@@ -28,7 +28,7 @@ class Breaks:
     def __init__(self, connection: Connection, dataset: Dataset, settings: Settings) -> None:
         self._connection, self._dataset, self._settings = connection, dataset, settings
         self._epochs = read_epochs(connection, dataset)
-        self._scopes = [(day_number(c.at), c.spared) for c in scope_changes(connection, dataset)]
+        self._scopes = [(day_number(c.at), c.unchanged) for c in scope_changes(connection, dataset)]
         self._series_about = cache(partial(series_about, connection, dataset))
         self._touched = cache(self._touched_between)
 

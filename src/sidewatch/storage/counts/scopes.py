@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 from sqlalchemy import Connection, select
 
 from sidewatch.storage.db.bookmarks import load_bookmarks, save_bookmark
@@ -16,7 +16,7 @@ _PREFIX = "scope:"
 
 class ScopeChange(Struct, frozen=True):
     at: datetime
-    spared: frozenset[str]
+    unchanged: frozenset[str] = field(name="spared")  # As 0.1.0 stored it.
     """The concepts that were asked for in the same words before and after."""
 
 
@@ -35,8 +35,8 @@ def declare_scopes(
     for source, (scope, since) in scopes.items():
         before = declared.get(source, _Declared())
         if scope != before.scope:
-            spared = frozenset(c for c in scope if scope[c] == before.scope.get(c))
-            changes = (*before.changes, ScopeChange(since, spared)) if declared else ()
+            unchanged = frozenset(c for c in scope if scope[c] == before.scope.get(c))
+            changes = (*before.changes, ScopeChange(since, unchanged)) if declared else ()
             asked = {concept: frozenset(terms) for concept, terms in scope.items()}
             save_bookmark(connection, dataset, _PREFIX + source, _Declared(asked, changes))
 

@@ -68,6 +68,7 @@ def drop_old_chunks(connection: Connection, dataset_id: int, before: datetime) -
         _wait_briefly(connection)
         # Or another dataset's old rows could arrive between the look and the drop.
         connection.execute(text(f"LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE"))
+        # Mentions name no dataset, but each is in its dataset's counts or in its stale log.
         times = "daily_counts" if table == "mentions" else table
         oldest_kept = text(
             "SELECT least(:before, min(first)) FROM datasets, LATERAL"

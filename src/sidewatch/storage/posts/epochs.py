@@ -1,17 +1,14 @@
-"""Which analyser stored each day's posts, and which vocabulary let them through the gate."""
+"""Which analyser stored a post, and which vocabulary let it through the gate."""
 
 import zlib
-from collections import defaultdict
-from datetime import datetime
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from sidewatch.storage.db.bulk import insert_missing
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.db.filters import within
-from sidewatch.storage.db.schema import daily_posts, epochs, vocabularies
+from sidewatch.storage.db.schema import epochs, vocabularies
 from sidewatch.text.vocabulary import Vocabulary
 
 
@@ -32,27 +29,6 @@ def epoch_id(connection: Connection, dataset: Dataset, epoch: Epoch) -> int:
         insert_missing(connection, epochs, [row])
         known = connection.scalar(query)
     return int(known or 0)
-
-
-def epochs_by_day(
-    connection: Connection,
-    dataset: Dataset,
-    since: datetime | None = None,
-    until: datetime | None = None,
-) -> dict[datetime, dict[Epoch, int]]:
-    """How many of each day's stored posts belong to each epoch, in time order."""
-    which = daily_posts.c.bucket, epochs.c.analyser, epochs.c.gate
-    query = (
-        select(*which, func.sum(daily_posts.c.posts))
-        .join_from(daily_posts, epochs, epochs.c.id == daily_posts.c.epoch_id)
-        .where(daily_posts.c.dataset_id == dataset.id, *within(which[0], since, until))
-        .group_by(*which)
-        .order_by(which[0])
-    )
-    days: defaultdict[datetime, dict[Epoch, int]] = defaultdict(dict)
-    for day, analyser, gate, posts in connection.execute(query):
-        days[day][Epoch(analyser, gate)] = posts
-    return dict(days)
 
 
 def record_vocabulary(connection: Connection, vocabulary: Vocabulary) -> None:
