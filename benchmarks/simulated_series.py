@@ -92,6 +92,9 @@ class Simulation:
     def serious_authors(self, series: int, start: int, end: int) -> int:
         return 0
 
+    def is_body_system(self, series: int) -> bool:
+        return False
+
     def breadth(self, subject: Subject) -> int:
         return 1
 

@@ -184,7 +184,9 @@ def test_a_signal_has_the_phrases_that_set_its_posts_apart(forum):
 def test_a_rise_too_slow_for_any_day_is_raised_once(forum):
     forum.chat(range(60), each=(1, 3))
     forum.chat(range(35, 49), [NAUSEA], each=(4, 4))
-    signal = named(forum.replay(), NAUSEA_PAIR)
+    findings = forum.replay()
+    signal = named(findings, NAUSEA_PAIR)
+    assert not [other for other in findings.signals if "group:" in other.concept]
     assert (signal.window_end - signal.window_start).days >= 7
     assert day(34) <= signal.start <= day(37) < signal.raised_at < signal.closed_at <= day(53)
 

@@ -82,6 +82,8 @@ class Episodes:
                 yield from self._follow(episode, alarm, now)
             elif alarm.start < self._memory.ended.get(alarm.series, 0):
                 continue  # The window still holds a rise that has had its signal.
+            elif alarm.is_slow and self._history.is_body_system(alarm.series):
+                continue  # Its conditions are unrelated, so their sum drifts to no purpose.
             elif rise := self._confirm(alarm):
                 yield from self._raise(rise, now)
             elif not alarm.is_slow:
@@ -199,8 +201,10 @@ class Episodes:
         series, terms = rise.check.series, self._history.search_terms
         if not terms or self._history.references(np.array([series]))[0] in terms:
             return False
-        rest = without_new_search_terms(rise, self._history)
-        return series in terms or not self._confirm(rise.check, rest)
+        # Over weeks, the mix of posts that a search brings drifts, and all else with it.
+        if series in terms or rise.check.is_slow:
+            return True
+        return not self._confirm(rise.check, without_new_search_terms(rise, self._history))
 
     def _is_elevated(self, period: Check) -> bool:
         """Half way to the limit is enough to go on, so that a signal does not flicker."""

@@ -86,6 +86,9 @@ class History(Protocol):
 
     def serious_authors(self, series: int, start: int, end: int) -> int: ...
 
+    def is_body_system(self, series: int) -> bool:
+        """Or a pair whose effect is one."""
+
     def breadth(self, subject: Subject) -> int:
         """How many single concepts or pairs it stands for."""
 

@@ -139,6 +139,12 @@ class StoredHistory:
         rows = chain.from_iterable(self._mentions(series, day, scale) for day in days)
         return Posts([row for row in rows if start <= row.hour < end], scale)
 
+    def is_body_system(self, series: int) -> bool:
+        subject = self.subject(series)
+        groupings = groupings_of(self._settings).by_id if subject.is_grouped else {}
+        group = groupings.get(subject.effect or subject.concept)
+        return group is not None and group.is_body_system
+
     def breadth(self, subject: Subject) -> int:
         if not subject.is_grouped:
             return 1
