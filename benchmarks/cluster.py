@@ -44,7 +44,7 @@ class Bench:
             options += "--kafka", self._kafka.address, "--wait", "--format", "jsonl"
             with self._metered(workers) as used:
                 run = run_python("-m", "sidewatch", "collect", path, *options)
-            assert cluster.rows(schema.posts) == json.loads(run.output)["posts"]
+            assert cluster.rows(schema.posts) == json.loads(run.output)["relevant"]
         return run.wall, {"collector": run.cpu} | used
 
     def live(self, share, rate, seconds):
