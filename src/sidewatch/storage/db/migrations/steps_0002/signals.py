@@ -76,7 +76,8 @@ def _carry_open_episodes_over() -> None:
     """A list of episodes becomes the open ones of a `Progress`, by their series as it is now."""
     op.alter_column("detections", "episodes", new_column_name="progress")
     connection = op.get_bind()
-    series_of = dict(connection.execute(text("SELECT id, series_id FROM signals")).all())
+    stored = connection.execute(text("SELECT id, series_id FROM signals"))
+    series_of = {row.id: row.series_id for row in stored}
     save = text("UPDATE detections SET progress = :progress WHERE dataset_id = :id")
     close = text("UPDATE signals SET closed_at = ended_at WHERE id = :id")
     for dataset, listed in connection.execute(
