@@ -76,6 +76,8 @@ def collect(inputs: tuple[str, ...], dataset: str | None, output_format: str, **
     SOURCE is bluesky, mastodon or x, and is followed until Ctrl-C or SIGTERM. Anything else is a
     dump, as for replay: nobody is notified, and no post counts twice.
     """
+    from msgspec.structs import astuple
+
     from sidewatch.agents.runtime.service import service
     from sidewatch.settings import Settings
 
@@ -87,7 +89,7 @@ def collect(inputs: tuple[str, ...], dataset: str | None, output_format: str, **
     sources = [name.lower() for name in inputs if name.lower() in SOURCES]
     if sources and len(sources) < len(inputs):
         raise click.UsageError("Give live sources or files, not both. For a file, write ./NAME.")
-    if sources and (any(pace.values()) or read_options != type(read_options)()):
+    if sources and any([*pace.values(), *astuple(read_options)]):
         raise click.UsageError("The options for reading files do not apply to live sources.")
     if "x" not in sources and (given["track"] or given["watch_list"]):
         raise click.UsageError("Only x takes a watch list.")
@@ -121,7 +123,7 @@ def worker(**given: Any) -> None:
     """Analyse and store what collectors send. Run one for each core or GPU.
 
     One of the workers also judges the counts and sends the alerts. Ctrl-C or SIGTERM stops it
-    after the message in hand.
+    after the messages in hand.
     """
     from sidewatch.agents.runtime.service import service
     from sidewatch.settings import Settings

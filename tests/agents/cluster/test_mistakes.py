@@ -1,5 +1,7 @@
 """What a user can get wrong is named before any connection is made."""
 
+from unittest.mock import Mock
+
 import pytest
 from click.testing import CliRunner
 
@@ -23,6 +25,15 @@ def test_misuse(arguments, cause):
     result = CliRunner().invoke(sidewatch, arguments)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_a_live_source_with_no_options_is_collected(monkeypatch):
+    monkeypatch.setattr("sidewatch.agents.runtime.service.configure_logs", Mock())
+    monkeypatch.setattr("sidewatch.agents.cluster.collector.collect_live", collect := Mock())
+
+    result = CliRunner().invoke(sidewatch, "collect bluesky --db a.db")
+
+    assert (result.exit_code, collect.call_args.args[1]) == (0, ["bluesky"])
 
 
 @pytest.mark.parametrize(
