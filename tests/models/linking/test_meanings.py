@@ -61,6 +61,16 @@ def request_in(marked):
         ("Warfarin caused [bleeding]", "bleeding"),
         ("Heavy flow and [clots]", "heavy periods"),
         ("I [gained the weight] back", "weight regain"),
+        # Oblique wordings of grave things. Not all are names in the vocabulary.
+        ("I [contemplated dying]", "suicidal thoughts"),
+        ("I kept contemplating [dying]", "suicidal thoughts"),
+        ("I [couldn't wake up]", "oversleeping"),
+        ("It would be [easier if I wasn’t here]", "suicidal thoughts"),
+        ("I [didn't want to be around anymore]", "suicidal thoughts"),
+        ("I hoped to [go to sleep and not wake up]", "suicidal thoughts"),
+        ("I [saw no reason to go on living]", "suicidal thoughts"),
+        ("She [attempted to take her own life]", "suicide attempt"),
+        ("I [tried taking my own life]", "suicide attempt"),
         # Slang, abbreviations and weights
         ("It made me [want to kms]", "suicidal thoughts"),
         ("I [cut my arm on purpose]", "self-harm"),
