@@ -1,9 +1,13 @@
 """Which series a post counts in, given what was read in it."""
 
+import pytest
+from msgspec.structs import replace
+
 from sidewatch.pipeline.intake.mentions import mentions_in
 from sidewatch.records import Analysis, Entity, Relation, Situation
 from sidewatch.settings import Settings
 from sidewatch.text.groupings import load_groupings
+from tests.desk.clinic import reading
 
 GROUPINGS = load_groupings(Settings())
 
@@ -95,3 +99,30 @@ def test_a_syndrome_takes_no_condition_that_is_denied_or_blamed_on_a_drug():
     assert not syndromes(booster, [effect(2, 0), effect(2, 1)], voice="general")
     assert not syndromes(unlinked, [effect(2, 0), effect(2, 1)])
     assert not syndromes(["fever", "muscle pain"], adr=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "conditions", "blamed"),
+    [
+        ("Honestly, insulin wrecked me", [], True),
+        ("My insulin shot wrecked me", [], True),
+        ("That shot wrecked me. I cut back my insulin", [], False),
+        ("That shot wrecked me. I cut back my insulin, then vomiting started", ["vomiting"], False),
+        ("Whatever they gave me caused vomiting, so I skipped insulin", ["vomiting"], False),
+        ("Whatever they gave me caused the wibbles, so I skipped insulin", ["wibbles"], False),
+    ],
+)
+def test_an_unpaired_reaction_is_the_only_drugs_only_beyond_doubt(text, conditions, blamed):
+    also = [("insulin", "drug"), *((words, "symptom") for words in conditions)]
+    analysis = replace(reading(text, also=also), adr=True, serious=True)
+
+    [insulin] = [m for m in mentions_in(analysis) if m.subject.kind == "drug"]
+
+    assert insulin.reaction == insulin.serious == blamed
+
+
+def test_an_unpaired_reaction_in_a_review_is_its_drugs():
+    about = entity("Ozempic", from_context=True)
+    analysis = Analysis("That shot wrecked me", adr=True, voice="personal", entities=(about,))
+
+    assert [(m.subject.name, m.reaction) for m in mentions_in(analysis)] == [("semaglutide", True)]

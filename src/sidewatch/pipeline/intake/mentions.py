@@ -1,11 +1,18 @@
 """Decide which series a post counts in."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from sidewatch.records import Analysis, Entity, Mention, Subject
 from sidewatch.text.groupings import merge_mentions
 from sidewatch.text.names import series_subject
 from sidewatch.text.situations import SITUATIONS
+
+_A_MEDICINE = re.compile(
+    r"\b(?:th(?:e|at|is|ese|ose)|an?|another|other|new|my|his|her|their) (?:[\w-]+ )?"
+    r"(?:shot|jab|vaccine|booster|injection|infusion|pill|tablet|med|medication|medicine|drug)s?\b",
+    re.IGNORECASE,
+)
 
 
 def mentions_in(analysis: Analysis) -> tuple[Mention, ...]:
@@ -55,7 +62,7 @@ def _mentions(analysis: Analysis) -> Iterator[Mention]:
 
 
 def _unpaired_reaction(analysis: Analysis, subjects: Sequence[Subject | None]) -> list[Subject]:
-    """The parts of a reaction that has no pair: the post's only drug, and its loose symptoms."""
+    """The parts of a reaction that has no pair: its loose symptoms, and a drug beyond doubt."""
     treated = {subjects[relation.condition] for relation in analysis.relations}
     symptoms = [s for s in subjects if s and s.kind == "symptom" and s not in treated]
     drugs = {
@@ -63,7 +70,23 @@ def _unpaired_reaction(analysis: Analysis, subjects: Sequence[Subject | None]) -
         for entity, subject in zip(analysis.entities, subjects, strict=True)
         if entity.type == "drug" and not entity.negated
     }
-    return [*(d for d in drugs if len(drugs) == 1 and isinstance(d, Subject)), *symptoms]
+    if len(drugs) > 1 or _may_blame_another(analysis):
+        return symptoms
+    return [*(drug for drug in drugs if isinstance(drug, Subject)), *symptoms]
+
+
+def _may_blame_another(analysis: Analysis) -> bool:
+    """The model would not tie the post's drug to a condition, or the post has an unnamed drug."""
+    related = {relation.condition for relation in analysis.relations}
+    entities = [(at, one) for at, one in enumerate(analysis.entities) if not one.negated]
+    if any(one.type in ("symptom", "disease") and at not in related for at, one in entities):
+        return True
+    drugs = [one for _, one in entities if one.type == "drug"]
+    # In a review or a thread, "this drug" is the one that it is about.
+    return not any(drug.from_context for drug in drugs) and any(
+        not any(drug.start < found.end() and found.start() < drug.end for drug in drugs)
+        for found in _A_MEDICINE.finditer(analysis.text)
+    )
 
 
 def _subject(entity: Entity) -> Subject | None:
