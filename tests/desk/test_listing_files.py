@@ -4,6 +4,7 @@ import tracemalloc
 from datetime import timedelta
 
 import openpyxl
+import pandas
 import pytest
 from pyarrow import parquet
 
@@ -87,5 +88,8 @@ def test_results_become_frames(new_clinic):
     assert counts.to_pandas()["reports"].sum() == counts.to_polars()["reports"].sum() == 1
     assert rows.to_pandas()["created_at"].dt.year.tolist() == [2024]
     assert rows.to_polars()["effect"].to_list() == ["nausea"]
+    for results in (counts, rows, clinic.monitor.datasets()):
+        pandas.testing.assert_frame_equal(pandas.DataFrame(results), results.to_pandas())
+    assert list(pandas.DataFrame(clinic.monitor.evidence("nausea")[:1])["report"]) == [True]
     nothing = clinic.monitor.listing("zoloft")
     assert list(nothing.to_pandas()) == nothing.to_polars().columns == list(rows.to_pandas())

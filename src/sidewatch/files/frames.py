@@ -1,6 +1,7 @@
 """Lists of results that can become pandas or Polars frames."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, is_dataclass
 from datetime import date, datetime
 from importlib import import_module
 from typing import Any, TypeVar
@@ -35,6 +36,9 @@ class Results(list[Record]):
 
 
 def results_of(kind: type[Record], records: Iterable[Record]) -> Results[Record]:
+    if not is_dataclass(kind):
+        # `pandas.DataFrame(results)` finds the fields of dataclasses only. This adds no method.
+        dataclass(kind, init=False, repr=False, eq=False, match_args=False)
     return Results(records, getattr(kind, "__struct_fields__", ()))
 
 
