@@ -311,11 +311,18 @@ class Monitor:
             set_collected_by(self._open(), self._current, self.settings, None if guess else drugs)
         return read_findings(self._open(), self._current, self.settings).collected_by
 
-    def triage(self, signal_id: str, status: str, *, who: str, why: str) -> "list[Decision]":
-        """Mark it "new", "under review", "validated" or "dismissed", and return its trail."""
+    def triage(
+        self, signal_id: str, status: str, *, who: str, why: str, alone: bool = False
+    ) -> "list[Decision]":
+        """Mark it "new", "under review", "validated" or "dismissed", and return its trail.
+
+        The other signals of its event go with it, unless it is to be decided `alone`.
+        """
         from sidewatch.desk.triage import triage
 
-        return triage(self._open(), signal_id, status, who=who, why=why, now=_now())
+        return triage(
+            self._open(), signal_id, status, who=who, why=why, now=_now(), whole_event=not alone
+        )
 
     def export(self, signal_id: str, output: File) -> None:
         """Write a signal with its counts, triage and posts: as CSV to a .csv file, or else JSON."""

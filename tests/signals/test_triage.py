@@ -2,6 +2,7 @@
 
 import pytest
 
+from sidewatch import Monitor
 from sidewatch.desk.triage import AlreadyDecidedError, triage
 from sidewatch.pipeline.judging.backtest import read_findings
 from tests.signals.forum import NAUSEA, day
@@ -43,3 +44,13 @@ def test_a_colleagues_decision_is_never_overwritten_unseen(any_forum, event):
 
     decide(any_forum, event[0], "dismissed", "ana", seen=statuses(any_forum))
     assert statuses(any_forum) == dict.fromkeys(event, "dismissed")
+
+
+def test_a_separate_decision_stays_though_its_status_was_the_same(any_forum, event):
+    with Monitor(any_forum.settings.db) as monitor:
+        monitor.triage(event[-1], "dismissed", who="ben", why="It is on the label", alone=True)
+        assert statuses(any_forum)[event[0]] == "new"
+        for status in ("dismissed", "validated"):
+            monitor.triage(event[0], status, who="ana", why="read it")
+
+    assert statuses(any_forum) == dict.fromkeys(event, "validated") | {event[-1]: "dismissed"}

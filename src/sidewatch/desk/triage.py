@@ -1,6 +1,6 @@
 """Decide on a signal, and on the others of its event."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 
 from sidewatch.errors import SidewatchError
@@ -36,12 +36,14 @@ def triage(
         # Read again under the lock, since a backtest may have replaced the dataset's signals.
         dataset, lead = find_signal(connection, signal_id)
         event = read_event(connection, dataset, lead.event) if whole_event else [lead]
+        leads = read_trail(connection, lead.id)[-1:]
         for signal in event:
             latest = read_trail(connection, signal.id)[-1:]
             if latest and latest[0].repeats(decision):
                 continue
             _refuse_if_changed(signal, latest, seen or {})
-            if _goes_with(signal, lead, seen or {}):
+            decided_together = latest and leads and latest[0].repeats(leads[0])
+            if signal.id in (lead.id, *(seen or ())) or signal.triage == "new" or decided_together:
                 record_decision(connection, signal, decision)
         return read_trail(connection, signal_id)
 
@@ -53,8 +55,3 @@ def _refuse_if_changed(signal: Signal, latest: list[Decision], seen: Mapping[str
             f"{first.who} marked {signal.name} as {first.status} at {first.at:%Y-%m-%d %H:%M} UTC, "
             f"saying: {first.why}. Your decision was not saved. Decide again if you disagree."
         )
-
-
-def _goes_with(signal: Signal, lead: Signal, shown: Collection[str]) -> bool:
-    """Whether deciding on `lead` decides on this signal too."""
-    return signal.id in shown or signal.triage in ("new", lead.triage)
