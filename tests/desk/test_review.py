@@ -187,6 +187,24 @@ def test_a_decision_is_written_once_and_never_over_a_colleagues_unseen(new_clini
     assert actions(clinic, case) == ["confirmed"]
 
 
+@pytest.mark.parametrize("change", ["edit", "new model"])
+def test_a_case_that_changed_while_it_was_being_read_is_not_decided(new_clinic, change):
+    clinic = new_clinic()
+    case = clinic.tell(TEXT, PAIR)
+    shown, post = clinic.desk.case(case).version, clinic.posts[case]
+    if change == "edit":
+        clinic.tell(f"{TEXT}, said a friend", PAIR, id=post.id, edited_at=NOON + timedelta(1))
+    else:
+        clinic.model = Script("second", {TEXT: reading(TEXT, ("Ozempic", "zebra"), PAIR)})
+        clinic.rescore()
+
+    with pytest.raises(CaseChangedError, match="changed since"):
+        clinic.desk.review(case, "confirm", who="ann", seen=0, version=shown)
+    assert actions(clinic, case) == []
+    clinic.desk.review(case, "confirm", who="ann", version=clinic.desk.case(case).version)
+    assert actions(clinic, case) == ["confirmed"]
+
+
 def test_reviews_export_as_labels_of_what_was_vouched_for(new_clinic, tmp_path):
     clinic = new_clinic()
     corrected = clinic.tell(TEXT, PAIR, author="ann")
@@ -196,6 +214,8 @@ def test_reviews_export_as_labels_of_what_was_vouched_for(new_clinic, tmp_path):
     clinic.monitor.review(corrected, "correct", rows=AS_VOMITING, **BY_ANN)
     for case in (joke, duplicate):
         clinic.monitor.review(case, "reject", **BY_ANN)
+    unmarked = clinic.tell("Prozac rash, from my other account", ("Prozac", "rash"), author="dan")
+    clinic.monitor.review(unmarked, "reject", who="ann", why="A duplicate")
 
     assert clinic.monitor.export_labels(tmp_path / "labels.jsonl") == 2
 

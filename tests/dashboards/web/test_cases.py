@@ -91,6 +91,16 @@ def test_a_case_that_a_colleague_has_just_decided_comes_back_unchanged(client):
     assert [entry["who"] for entry in client.get(f"/api/cases/{case}/trail").json()] == ["Bo"]
 
 
+def test_a_post_that_was_edited_behind_the_page_is_not_confirmed(client, scene):
+    [shown] = items(client, "cases", drug="sertraline")[:1]
+    assert shown["version"] in Page(client.get(f"/cases/{shown['id']}")).values("value")
+    at = RISE + 20 * HOUR
+    edit = Post("formula", f"{FORMULA} too", at, "someone", edited_at=at + HOUR)
+    scene.ingest([edit], live=False)
+    page = review(client, shown["id"], "confirm", seen=0, version=shown["version"])
+    assert (page.status, "changed since they were shown" in page.text) == (409, True)
+
+
 def test_a_deleted_case_shows_its_trail_and_no_text(client, scene):
     case = first_case(client, drug="sertraline")
     review(client, case, "confirm")

@@ -94,12 +94,15 @@ def review(
     id: str,
     verdict: Annotated[api.Verdict, Form()],
     seen: Annotated[int | None, Form()] = None,
+    version: Field = "",
     who: Field = "",
     why: Field = "",
 ) -> Response:
     def act() -> Outcome:
         rows = list(_corrected_rows(dict(sent.fields)))
-        body = _checked(api.NewReview, verdict=verdict, who=who, why=why, rows=rows, seen=seen)
+        body = _checked(
+            api.NewReview, verdict=verdict, who=who, why=why, rows=rows, seen=seen, version=version
+        )
         reviewed = api.review(site, visitor, id, body)
         shown = {"case": reviewed.id} if verdict == "correct" else {}
         return Outcome(f"{_DONE[verdict]} {_gist(reviewed)}.", shown=shown, link=f"/cases/{id}")

@@ -130,13 +130,14 @@ class CaseDesk:
         why: str = "",
         rows: Sequence[Correction] = (),
         seen: int | None = None,
+        version: str | None = None,
         now: datetime | None = None,
     ) -> Case:
         """Record the decision, bring the counts up to date, and return the case as it then is.
 
         To correct it, give all the `rows` that it should have; it still needs confirming. Only a
         confirmation needs no `why`. If the trail has grown past the `seen` entries that the user
-        was shown, nothing is written.
+        was shown, or the case is no longer of that `version`, nothing is written.
         """
         if verdict not in _ACTIONS:
             raise SidewatchError(f"A review is one of {', '.join(_ACTIONS)}, not {verdict!r}.")
@@ -150,7 +151,7 @@ class CaseDesk:
             _, case = _find(connection, case_id)  # Its post may have changed before the lock.
             trail = read_trails(connection, [case.key]).get(case.key, [])
             if not is_repeat(trail, review):
-                refuse_if_changed(trail, seen)
+                refuse_if_changed(case, trail, seen, version)
                 record_review(connection, dataset, case, review, rows, self._settings, names)
         roll_up(self._store, dataset.name)
         return self.case(case_id)

@@ -180,7 +180,7 @@ def _narrative(case: Case) -> str:
     if case.analysis is None:
         return f"{source}, whose text is not kept."
     where = f", at {case.link}," if case.link else ""
-    return f"{source}{where} reads, with names and links masked:\n\n{case.analysis.text}"
+    return f"{source}{where} reads, with handles and links masked:\n\n{case.analysis.text}"
 
 
 def _notices(case: Case, reactions: Sequence[_Reaction], country: str | None) -> Iterator[str]:

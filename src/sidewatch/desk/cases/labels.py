@@ -15,7 +15,8 @@ def label_of(case: Case) -> dict[str, Any] | None:
     label: dict[str, Any] = {"id": case.id, "text": analysis.text}
     if case.status == "rejected":
         # A duplicate is rejected for being one, and may well report a true reaction.
-        return None if case.duplicate_of else label | {"adr": False, "serious": False}
+        is_duplicate = case.duplicate_of or "duplicate" in case.trail[-1].why.lower()
+        return None if is_duplicate else label | {"adr": False, "serious": False}
     label |= {"adr": analysis.adr, "voice": analysis.voice, "serious": analysis.serious}
     unpaired = analysis.adr and not any(r.type == "adverse_effect" for r in analysis.relations)
     unmarked = any(e.start == e.end and not e.from_context for e in analysis.entities)

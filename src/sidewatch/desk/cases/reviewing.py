@@ -11,6 +11,7 @@ from sidewatch.desk.cases.corrections import (
     corrected,
     describe_change,
 )
+from sidewatch.desk.cases.rows import version_of
 from sidewatch.desk.cases.textless import analysis_without_text, reindexed
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.intake.mentions import mentions_in
@@ -75,11 +76,19 @@ def record_review(
         reviews.keep_text(connection, candidate, review.at + timedelta(settings.confirmed_days))
 
 
-def refuse_if_changed(trail: Sequence[Review], seen: int | None) -> None:
+def refuse_if_changed(
+    case: StoredCase, trail: Sequence[Review], seen: int | None, version: str | None
+) -> None:
     if seen is not None and len(trail) > max(seen, 0):
         last = trail[-1]
         raise CaseChangedError(
             f"{last.who} {last.action} this case at {last.at:%Y-%m-%d %H:%M} UTC. "
+            "Your decision was not saved. Read the case again, and then decide."
+        )
+    # Until someone has reviewed a case, nothing that happens to it is on a trail.
+    if version and version != version_of(case):
+        raise CaseChangedError(
+            "This case's text or rows have changed since they were shown. "
             "Your decision was not saved. Read the case again, and then decide."
         )
 

@@ -1,9 +1,11 @@
 """A case as an analyst sees it, and its rows in a listing."""
 
+import hashlib
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from sidewatch.desk.details import Details, Outcome, Sex, details_of
@@ -65,6 +67,13 @@ class Case(Struct, frozen=True, kw_only=True):
     link: str | None
     rows: list[Row]
     trail: list[Review]
+    version: str
+    """Changes with its text or its rows, as when the post is edited or analysed again."""
+
+
+def version_of(stored: StoredCase) -> str:
+    shown = stored.analysis and stored.analysis.text, stored.findings
+    return hashlib.blake2b(msgspec.json.encode(shown), digest_size=6).hexdigest()
 
 
 def present(
@@ -85,7 +94,13 @@ def present(
         for finding in stored.findings
     ]
     return Case(
-        id=case, dataset=dataset.name, analysis=analysis, rows=rows, trail=list(trail), **shared
+        id=case,
+        dataset=dataset.name,
+        analysis=analysis,
+        rows=rows,
+        trail=list(trail),
+        version=version_of(stored),
+        **shared,
     )
 
 

@@ -58,6 +58,9 @@ class NewReview(Body):
         None,
         description="The length of the trail that you saw. If it has grown, the answer is 409.",
     )
+    version: str | None = Field(
+        None, description="The case's, as you saw it. If that has changed, the answer is 409."
+    )
 
 
 class NewBatch(Body):
@@ -103,6 +106,7 @@ def review(site: TheSite, visitor: Reviewer, id: str, body: NewReview) -> Case:
         why=body.why,
         rows=[Correction(**row.model_dump()) for row in body.rows],
         seen=body.seen,
+        version=body.version,
         now=site.clock(),
     )
     site.reviewed.set()
