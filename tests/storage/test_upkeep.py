@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sidewatch import Monitor, SidewatchError
 from sidewatch.cli import sidewatch
 from sidewatch.desk import upkeep
-from sidewatch.storage.db import schema
+from sidewatch.storage.db import datasets, schema
 from sidewatch.storage.db import store as opening
 from sidewatch.storage.db.datasets import lock_dataset, update_dataset
 from sidewatch.storage.db.store import Store, StoreError
@@ -96,11 +96,16 @@ def test_a_stalled_reader_of_counts_does_not_hold_the_log(file_shelf):
         assert path.with_name("store.db-wal").stat().st_size == 0
 
 
-def test_a_frozen_writer_loses_its_lock_and_harms_nothing_when_it_wakes(server_url, monkeypatch):
+@pytest.mark.parametrize("limit", ["idling", "holding the lock"])
+def test_a_frozen_writer_loses_its_lock_and_harms_nothing_when_it_wakes(
+    server_url, monkeypatch, limit
+):
     with Store(server_url) as store:
         shelf = Shelf(store)
         shelf.add(post())
-        monkeypatch.setitem(opening._WRITER_LIMITS, "idle_in_transaction_session", 0.3)
+        idling = 0.3 if limit == "idling" else 0
+        monkeypatch.setitem(opening._WRITER_LIMITS, "idle_in_transaction_session", idling)
+        monkeypatch.setattr(datasets, "_LONGEST_HOLD", "0" if idling else "300ms")
 
         with pytest.raises(StoreError), store.write() as frozen:
             update_dataset(frozen, lock_dataset(frozen, "replay"), key_id="never committed")

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, select, text
 
 from sidewatch.errors import SidewatchError
 from sidewatch.storage.db.bulk import insert_missing, upsert_rows
@@ -14,6 +14,15 @@ from sidewatch.storage.db.schema import changed_days, datasets
 
 USERS_TABLE = "own:"
 """Begins the version of groupings that a user's table had a part in."""
+
+# Only this ends a client that froze half way through sending a statement. PostgreSQL has it from
+# version 17. A `patient` transaction, which has no limit on its statements, has none on this.
+_LONGEST_HOLD = "60s"
+_LIMIT_THE_HOLD = text(
+    "SELECT set_config('transaction_timeout', :limit, true)"
+    " WHERE current_setting('transaction_timeout', true) IS NOT NULL"
+    " AND current_setting('statement_timeout') <> '0'"
+)
 
 
 class Dataset(Struct, frozen=True):
@@ -61,6 +70,8 @@ def find_dataset(connection: Connection, name: str | None) -> Dataset:
 def lock_dataset(connection: Connection, name: str) -> Dataset:
     """Be the dataset's only writer until the transaction ends, so writers cannot deadlock."""
     for dataset in _read(connection, select(datasets).filter_by(name=name).with_for_update()):
+        if connection.dialect.name == "postgresql":
+            connection.execute(_LIMIT_THE_HOLD, {"limit": _LONGEST_HOLD})
         return dataset
     raise SidewatchError(f"Dataset {name} has been deleted.")
 

@@ -28,8 +28,6 @@ _POSTGRES_TIMEOUTS = {"connect_timeout": "20", "keepalives_idle": "30", "tcp_use
 # wake, its next statement fails and nothing of that transaction is committed.
 _READER_LIMITS = {"lock": 30, "statement": 600, "idle_in_transaction_session": 600}
 _WRITER_LIMITS = {"lock": 30, "statement": 60, "idle_in_transaction_session": 15}
-# Only this ends a client that froze half way through sending a statement. It needs PostgreSQL 17.
-_WHOLE_TRANSACTION = {"transaction": 120}
 _connect = partial(sqlite3.connect, timeout=120, isolation_level=None, check_same_thread=False)
 _SCRUB_WAIT_SECONDS = 0.2
 SCRUB_ON_COMMIT = "scrub"
@@ -90,7 +88,8 @@ class Store:
                 connection.execution_options(isolation_level="READ COMMITTED")
             with connection.execution_options(writes=True).begin():
                 if not self.path:
-                    connection.exec_driver_sql(_setting(_limits(connection, patient), local=True))
+                    limits = dict.fromkeys(_WRITER_LIMITS, 0) if patient else _WRITER_LIMITS
+                    connection.exec_driver_sql(_setting(limits, local=True))
                 yield connection
             erased = connection.info.pop(SCRUB_ON_COMMIT, False)
         if erased:
@@ -215,13 +214,6 @@ def _postgres_engine(url: URL) -> Engine:
         connection.commit()
 
     return engine
-
-
-def _limits(connection: Connection, patient: bool) -> Mapping[str, int]:
-    if patient:
-        return dict.fromkeys(_WRITER_LIMITS, 0)
-    recent = (connection.dialect.server_version_info or ()) >= (17,)
-    return _WRITER_LIMITS | _WHOLE_TRANSACTION if recent else _WRITER_LIMITS
 
 
 def _setting(limits: Mapping[str, int], *, local: bool) -> str:
