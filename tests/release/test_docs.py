@@ -14,11 +14,13 @@ from more_itertools import chunked
 
 from sidewatch import Monitor
 from sidewatch.cli import sidewatch
+from sidewatch.demo import open_monitor, write_posts
 from sidewatch.settings import Settings
 from tests.release.sample import write_sample
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+FILES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = {page.name: page for page in FILES}
 RELEASED = sorted(Path(__file__).with_name("manuals").iterdir())
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 LABELS = "text,adr\n" + "".join(
@@ -41,7 +43,7 @@ def pages_with_examples():
             if not all(example in current for example in blocks(text)):  # In the same order.
                 released[f"{name} of {manual.stem}"] = blocks(text)
     pages = (today | released).items()
-    return [pytest.param(examples, id=name) for name, examples in pages if examples]
+    return [pytest.param(name, examples, id=name) for name, examples in pages if examples]
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +55,18 @@ def readers_files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("examples", pages_with_examples())
-def test_examples_run(examples, readers_files, tmp_path):
-    shutil.copytree(readers_files, tmp_path, dirs_exist_ok=True)
+@pytest.fixture(scope="module")
+def demo_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with open_monitor(folder) as monitor:
+        monitor.replay(write_posts(folder))
+    return folder
+
+
+@pytest.mark.parametrize(("name", "examples"), pages_with_examples())
+def test_examples_run(name, examples, request, tmp_path):
+    files = request.getfixturevalue("demo_files" if name.startswith("tour-") else "readers_files")
+    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, code in examples:
         run = subprocess.run(
@@ -81,16 +92,31 @@ def test_released_examples_that_need_a_server_name_commands_and_options_that_exi
         assert {word for word in words if word.startswith("--")} <= known, line
 
 
+def leads_somewhere(page, link):
+    file, _, anchor = link.partition("#")
+    target = page.parent / file if file else page
+    if not anchor:
+        return target.exists()
+    headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[name].read_text())
+    links = re.findall(r"\]\((?!https?:)([^)]+)", PAGES[name].read_text())
 
-    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+    assert [link for link in links if not leads_somewhere(PAGES[name], link)] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES["README.md"].read_text()
+
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"{page.name})" not in readme] == []
 
 
 def test_every_setting_and_command_is_described():
     settings = PAGES["settings.md"].read_text()
-    manual = "".join(page.read_text() for page in PAGES.values())
+    manual = "".join(page.read_text() for name, page in PAGES.items() if name != "CHANGELOG.md")
 
     assert [name for name in Settings.__struct_fields__ if f"`{name}`" not in settings] == []
     assert [
