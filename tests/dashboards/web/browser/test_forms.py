@@ -132,6 +132,17 @@ def test_a_refused_sign_in_is_not_sent_again_by_a_reload(page, url):
     assert page.reload().request.method == "GET"
 
 
+def test_signing_out_and_in_by_double_clicks(page, url):
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign out").dblclick()
+    page.get_by_label("Name").fill("ana")
+    page.get_by_label("Password").fill(story.PASSWORD)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign in").dblclick()
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+
+
 def test_enter_decides_nothing_and_a_refusal_shows_on_a_phone(page, scene):
     story.tell(scene)
     scene.settings = replace(scene.settings, web_token=story.TOKEN)
