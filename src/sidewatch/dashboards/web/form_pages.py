@@ -64,7 +64,7 @@ def subscribe(
             "countries": [name.strip() for name in form.countries.split(",") if name.strip()],
             **_subjects(site, form.about),
         }
-        added = api.subscribe(site, admin, api.NewSubscription(**fields))
+        added = api.subscribe(site, admin, api.NewSubscription.model_validate(fields))
         done = f"Subscribed {added.subscription.to}, as {added.subscription.id}."
         return Outcome(done, shown={"secret": added.signing_secret})
 
