@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from sqlalchemy import Connection
+
 from sidewatch.errors import SidewatchError
 from sidewatch.records import Signal
 from sidewatch.storage.db.store import Store
@@ -36,16 +38,21 @@ def triage(
         # Read again under the lock, since a backtest may have replaced the dataset's signals.
         dataset, lead = find_signal(connection, signal_id)
         event = read_event(connection, dataset, lead.event) if whole_event else [lead]
-        leads = read_trail(connection, lead.id)[-1:]
+        along = {signal.id for signal in event if goes_with(connection, signal.id, lead.id)}
         for signal in event:
             latest = read_trail(connection, signal.id)[-1:]
             if latest and latest[0].repeats(decision):
                 continue
             _refuse_if_changed(signal, latest, seen or {})
-            decided_together = latest and leads and latest[0].repeats(leads[0])
-            if signal.id in (lead.id, *(seen or ())) or signal.triage == "new" or decided_together:
+            if signal.id in along or signal.id in (seen or ()):
                 record_decision(connection, signal, decision)
         return read_trail(connection, signal_id)
+
+
+def goes_with(connection: Connection, signal_id: str, lead_id: str) -> bool:
+    """Whether a decision on the lead covers it: it is undecided, or was decided with the lead."""
+    own, leads = (read_trail(connection, one)[-1:] for one in (signal_id, lead_id))
+    return not own or own[0].status == "new" or (bool(leads) and own[0].repeats(leads[0]))
 
 
 def _refuse_if_changed(signal: Signal, latest: list[Decision], seen: Mapping[str, str]) -> None:

@@ -65,6 +65,16 @@ def test_a_separate_decision_stays_and_shows_in_lists_and_reports(client):
         assert "Dismissed" not in own
 
 
+def test_a_separate_decision_stays_even_if_its_status_is_the_leads(client):
+    pair, drug = paths(client)[PAIR], paths(client)[DRUG]
+    colleague_validates(client, drug)
+    for status in ("validated", "dismissed"):
+        client.post(pair, data=form_of(client, pair, status))
+    assert [concept for concept, status in statuses(client).items() if status != "dismissed"] == [
+        DRUG
+    ]
+
+
 def test_next_to_review_visits_every_waiting_event(scene):
     scene.pass_time(RISE - story.START, live=False)
     for text in ("nausea from semaglutide", "dizziness from metformin", "insomnia from sertraline"):

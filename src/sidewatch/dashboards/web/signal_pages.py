@@ -25,7 +25,7 @@ from sidewatch.dashboards.web.site import (
     existing_signal,
 )
 from sidewatch.desk.phrases import telling_phrases
-from sidewatch.desk.triage import triage
+from sidewatch.desk.triage import goes_with, triage
 from sidewatch.records import Driver, Signal, TriageStatus
 from sidewatch.storage.counts.subjects import names_of
 from sidewatch.storage.posts.behind_figures import Figure
@@ -101,6 +101,7 @@ def signal(
             "signal.html",
             scope,
             event=summaries.event(scope, related),
+            alike=[other for other in related[1:] if goes_with(scope.connection, other.id, id)],
             history=signal.history,
             phrases=telling_phrases(scope.connection, scope.dataset, signal),
             known=_known(site, signal),
