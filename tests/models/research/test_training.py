@@ -74,7 +74,12 @@ ELMO += ["pretraining.schedule={epochs=2, batch_tokens=40, learning_rate=0.005}"
 
 @pytest.mark.parametrize(
     ("recipe", "changes"),
-    [("tweets-bilstm", []), ("tweets-bilstm-crf", []), ("tweets-elmo", ELMO)],
+    [
+        ("tweets-bilstm", []),
+        ("tweets-bilstm-crf", []),
+        ("tweets-elmo", ELMO),
+        ("tweets-elmo-large", ELMO),
+    ],
 )
 def test_a_recurrent_tagger_learns(train, tmp_path, recipe, changes):
     scores = train(recipe, tmp_path, "network.lstm_units=16", "schedule.epochs=7", *changes)
@@ -161,7 +166,7 @@ def test_elmo_is_not_taken_from_a_model_that_has_none(train, tagger, tmp_path):
     ("recipe", "changes"),
     [
         ("mcn-disease-adamp", ["network.embedder.encoder=ENCODER"]),
-        ("mcn-disease-adamw", ["network.embedder.encoder=ENCODER", "network.embedder.rank=0"]),
+        ("mcn-bert-disease", ["network.embedder.encoder=ENCODER", "schedule.optimiser=adamw"]),
         ("specialty-cnn", ["names=''", "network.filters=8"]),
         ("specialty-lstm", ["names=''", "network.lstm_units=16", "schedule.batch_tokens=200"]),
     ],

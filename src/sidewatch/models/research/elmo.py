@@ -69,8 +69,8 @@ class ElmoEmbedder(Embedder):
         self.lookup = LookupEmbedder(plan.lookup) if plan.lookup else None
         self.width = 2 * plan.dimensions + (self.lookup.width if self.lookup else 0)
         self.mix = nn.Parameter(torch.zeros(plan.layers + 1))
-        # Near the scale at which word embeddings start, so that neither drowns the other.
-        self.scale = nn.Parameter(torch.tensor(0.3))
+        # Beside word embeddings it starts near their scale, so that neither drowns the other.
+        self.scale = nn.Parameter(torch.tensor(0.3 if self.lookup else 1.0))
 
     def tokenize(self, passage: Passage) -> Tokens:
         """A row for each word: its bytes and then, with word embeddings, its number."""

@@ -10,7 +10,6 @@ from typing import NamedTuple, cast
 import torch
 from msgspec import field
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from sidewatch.errors import SidewatchError
@@ -65,7 +64,10 @@ def pretrain(body: Body, plan: Pretraining | None, withheld: Sequence[Example], 
     numbers = {word: number for number, (word, _) in enumerate(commonest, _RARE_WORD + 1)}
     train, dev = ([_lesson(p, numbers) for p in some] for some in (train_passages, dev_passages))
     job.report(f"{counts.total():,} words.")
-    predict = nn.Linear(elmo.language.width, len(numbers) + 1).to(device)
+    size = len(numbers) + 1
+    # Most words are among the few commonest, so the rest are predicted in two cheaper steps.
+    cutoffs = sorted({max(1, size // 20), max(1, size // 4)})
+    predict = nn.AdaptiveLogSoftmaxWithLoss(elmo.language.width, size, cutoffs, 2.0).to(device)
 
     def loss(batch: Sequence[_Lesson]) -> Tensor:
         inputs = [lesson.tokens for lesson in batch]
@@ -73,7 +75,10 @@ def pretrain(body: Body, plan: Pretraining | None, withheld: Sequence[Example], 
         states = elmo.language.dropout(torch.cat([ahead[:, :-1], back[:, 1:]]))
         wanted = [lesson.words[1:] for lesson in batch] + [lesson.words[:-1] for lesson in batch]
         words = elmo.send(pad_sequence(wanted, batch_first=True, padding_value=building.NO_LABEL))
-        return functional.cross_entropy(predict(states).flatten(0, 1), words.flatten())
+        real = words != building.NO_LABEL
+        with torch.autocast(device.type, enabled=False):
+            value: Tensor = predict(states[real].float(), words[real]).loss
+        return value
 
     def batches(some: Sequence[_Lesson], random: Random | None = None) -> list[list[_Lesson]]:
         return by_length(some, lambda lesson: len(lesson.words), plan.schedule.batch_tokens, random)
