@@ -33,8 +33,6 @@ class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Whether the rate falls in a line to nothing after the warm-up."""
     patience: Positive = 3
     """Stop after this many epochs without a better dev score."""
-    minutes: Rate | None = None
-    """Stop after this long. The rate falls to match, so the result depends on the machine."""
     seed: int = 0
 
 

@@ -1,7 +1,6 @@
 """The training loop that every task shares."""
 
 import hashlib
-import math
 import time
 from collections.abc import Callable, Sequence
 from random import Random
@@ -57,12 +56,6 @@ def fit(
     if progress.history or progress.batch:
         job.report(f"Resuming in epoch {len(progress.history) + 1}.")
 
-    started = time.monotonic()
-
-    def time_left() -> float:
-        """As a share of `schedule.minutes`."""
-        return 1 - (time.monotonic() - started) / (60 * (schedule.minutes or math.inf))
-
     while not _finished(progress, schedule):
         epoch = len(progress.history)
         todo = batches(Random(f"{schedule.seed} {epoch}"))
@@ -71,9 +64,6 @@ def fit(
         for index in _with_bar(range(progress.batch, len(todo)), f"Epoch {epoch + 1}"):
             torch.manual_seed(hash((schedule.seed, epoch, index)))
             pace = _pace((epoch + (index + 0.5) / len(todo)) / schedule.epochs, schedule)
-            pace = min(pace, time_left() / (1 - schedule.warmup))
-            if pace <= 0:
-                break
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * pace
             with mixed_precision(device, half):
@@ -96,9 +86,6 @@ def fit(
         if not _finished(progress, schedule):
             checkpoint.save(progress)
         job.report(f"Epoch {epoch + 1}: loss {result.loss:.4f}, dev score {result.dev_score:.4f}")
-        if time_left() <= 0:
-            job.report(f"Stopped at the time limit, in epoch {epoch + 1} of {schedule.epochs}.")
-            break
 
     write_curves(progress.history, job.output)
     checkpoint.finish()

@@ -299,14 +299,6 @@ def test_adamp_takes_its_authors_steps():
         assert torch.allclose(stepped(BranchlessAdamP, loss), stepped(AdamP, loss), atol=1e-5)
 
 
-def test_a_run_stops_at_its_time_limit(train, tmp_path):
-    said = []
-    train("tweets-bilstm", tmp_path, "schedule.minutes=1e-9", report=said.append)
-
-    assert said[-1] == "Stopped at the time limit, in epoch 1 of 3."
-    assert analyze(tmp_path, "rash")
-
-
 def test_an_encoder_is_pre_trained_tuned_twice_and_distilled(train, corpora, encoder, tmp_path):
     language, first, second, student = (tmp_path / name for name in "abcd")
     changes, said = [f"encoder={encoder}", "corpora={tiny=200}", *QUICK[1:3]], []
