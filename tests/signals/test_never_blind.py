@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from sidewatch.buckets import DAY, HOUR
+from sidewatch.models.posts.model import ON_GPU
 from sidewatch.pipeline.intake.rescore import rescore
 from sidewatch.pipeline.judging import live
 from sidewatch.pipeline.judging.backtest import read_findings
@@ -13,6 +14,7 @@ from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.records import Observation
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.heartbeats import beat, reading_job
+from sidewatch.storage.signals.history import read_epochs
 from sidewatch.text.vocabulary import load_vocabulary
 from tests.signals.forum import NAUSEA, NAUSEA_PAIR, Spotter, day, raised
 
@@ -192,3 +194,52 @@ def test_a_judge_that_wakes_late_stores_and_tells_nothing(any_forum, monkeypatch
     monkeypatch.setattr(live, "judge", frozen_while_another_judges)
     assert forum.follow(day(14), day(14, 6)) == []
     assert forum.status(day(14, 12)).reached == day(14, 12)
+
+
+def test_the_same_model_on_a_gpu_starts_no_new_epoch(forum):
+    forum.chat(range(11), each=(4, 6))
+    forum.write(NAUSEA, 80, on=10, hours=6)
+    forum.follow(day(0), day(10))
+
+    assert NAUSEA_PAIR in raised(forum.follow(day(10), day(10, 7), analyser=f"v1{ON_GPU}"))
+    with forum.store.read() as connection:
+        assert len(read_epochs(connection, find_dataset(connection, "live"))) == 1
+
+
+def add_class(forum, folder):
+    (table := folder / "groups.csv").write_text('name,members\nOurs,"semaglutide, metformin"\n')
+    forum.settings = replace(forum.settings, groups=str(table))
+
+
+def test_a_class_that_is_added_within_an_hour_is_judged_on_its_whole_past(
+    forum, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(live, "_SERIES_OF_A_LARGE_DAY", 1)
+    forum.chat(range(15), each=(15, 15))
+    forum.follow(day(0), day(14, 20.1))
+    add_class(forum, tmp_path)
+
+    assert forum.follow(day(14, 20.1), day(14, 20.2)) == []
+    assert forum.follow(day(14, 20.2), day(14, 20.3)) == []
+
+
+def test_a_new_class_joins_the_event_that_its_member_has_had_for_days(forum, tmp_path):
+    forum.chat(range(35))
+    forum.chat(range(30, 35), [NAUSEA], each=(25, 25))
+    forum.follow(day(0), day(30))
+    (event,) = {change.signal.event for change in forum.follow(day(30), day(34))}
+    add_class(forum, tmp_path)
+
+    changes = forum.follow(day(34), day(35))
+    assert "Ours → nausea" in {change.signal.name for change in changes}
+    assert {change.signal.event for change in changes} == {event}
+
+
+def test_a_new_class_does_not_raise_a_rise_that_is_over(forum, tmp_path):
+    forum.chat(range(42))
+    forum.chat(range(30, 34), [NAUSEA], each=(25, 25))
+    forum.follow(day(0), day(30))
+    assert forum.follow(day(30), day(40))[-1].what == "closed"
+    add_class(forum, tmp_path)
+
+    assert [change.signal.name for change in forum.follow(day(40), day(42))] == []

@@ -13,11 +13,16 @@ import pytest
 from sqlalchemy import select, text
 
 from sidewatch import Monitor
+from sidewatch.buckets import hour_number
 from sidewatch.literature.database import search
+from sidewatch.pipeline.judging.judge import decode_progress
 from sidewatch.storage.alerts.subscriptions import subscriptions
 from sidewatch.storage.db import migrate, schema
+from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.db.views import VIEW_NAMES
+from sidewatch.storage.signals.detection import read_detection
+from sidewatch.storage.signals.episodes import read_signals, series_ids
 from tests.alerts.receivers import WebhookReceiver
 from tests.alerts.scene import START, Scene
 from tests.databases import SERVERS
@@ -88,7 +93,21 @@ def test_it_gains_classes_and_reactions_and_delivers_what_was_pending(old_url):
         scene.now = START + timedelta(days=10, hours=12, minutes=10)
         scene.wait(timedelta(minutes=30))
 
-        assert scene.leads_sent_to(scene.subscription().id).count("semaglutide → nausea") == 1
+        assert scene.leads_sent_to(scene.subscription().id) == ["semaglutide → nausea"]
+
+
+def test_the_detector_still_knows_of_the_rises_that_are_over(old_url):
+    with Store(old_url, upgrade=False) as store, store.write() as connection:
+        connection.execute(text("UPDATE signals SET closed_at = ended_at"))
+        connection.execute(text("UPDATE detections SET episodes = '[]'"))
+
+    with Store(old_url) as store, store.read() as connection:
+        dataset = find_dataset(connection, "live")
+        ended = decode_progress(read_detection(connection, dataset).progress).memory.ended
+        signals = read_signals(connection, dataset)
+        series_of = series_ids(connection, dataset, signals)
+
+    assert ended == {series_of[signal.id]: hour_number(signal.end) for signal in signals} != {}
 
 
 @pytest.mark.parametrize("kind", SERVERS)

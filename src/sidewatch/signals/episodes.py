@@ -12,7 +12,12 @@ from msgspec.structs import asdict, replace
 from sidewatch.buckets import hour_number, hour_start
 from sidewatch.records import BusyConversation, Milestone, Signal, SignalChange
 from sidewatch.signals.conversations import busy_conversation, merged
-from sidewatch.signals.events import events_behind, is_one_pairs_rise
+from sidewatch.signals.events import (
+    event_of_a_member,
+    events_behind,
+    is_one_pairs_rise,
+    is_over_in_a_member,
+)
 from sidewatch.signals.history import REPORTS, TEXTS, History
 from sidewatch.signals.posts import Posts
 from sidewatch.signals.rises import Rise, confirm, height, onset_day, without_new_search_terms
@@ -136,7 +141,12 @@ class Episodes:
         ]
         if self._comes_of_collecting(rise) and not is_one_pairs_rise(rise, fresh, self._history):
             return
+        if is_over_in_a_member(rise, subject, self._memory.ended, self._history):
+            return
         events = events_behind(rise, subject, fresh, self._history)
+        if not events:
+            ongoing = [(episode.series, episode.signal) for episode in self._open.values()]
+            events = event_of_a_member(rise, subject, ongoing, self._history)
         start = hour_start(onset_day(rise, self._history) * 24)
         name = f"{self._dataset}\n{subject.concept}{subject.country}\n{start:%Y-%m-%d}"
         signal_id = hashlib.sha256(name.encode()).hexdigest()[:12]

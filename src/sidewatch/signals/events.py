@@ -1,7 +1,8 @@
 """Decide which signals are one event: those that rose from the same posts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from sidewatch.buckets import HOUR
 from sidewatch.records import Signal, Subject
 from sidewatch.signals.history import History
 from sidewatch.signals.rises import Rise
@@ -45,6 +46,39 @@ def events_behind(
     return events
 
 
+def event_of_a_member(
+    rise: Rise, subject: Subject, ongoing: Sequence[tuple[int, Signal]], history: History
+) -> list[str]:
+    """For a class or a group, the event of a member whose rise, however old, makes up most of it.
+
+    A class that is new to a dataset finds at once what its members have long had signals for.
+    """
+    check = rise.check
+    for series, signal in sorted(ongoing, key=lambda one: _seniority(one[1])):
+        if _is_member(history.subject(series), subject):
+            shared = rise.posts.shared_with(history.posts(series, check.start, check.end))
+            hours = (signal.window_end - signal.window_start) / HOUR
+            usual = signal.expected * (check.end - check.start) / hours
+            if shared - usual >= _OF_ITS_EXCESS * rise.excess:
+                return [signal.event]
+    return []
+
+
+def is_over_in_a_member(
+    rise: Rise, subject: Subject, ended: Mapping[int, int], history: History
+) -> bool:
+    """Whether a class's or a group's rise is mostly that of a member whose signal has closed."""
+    check = rise.check
+    for series, end in ended.items():
+        if check.start < end < check.end and _is_member(history.subject(series), subject):
+            during = rise.posts.shared_with(history.posts(series, check.start, end))
+            since = rise.posts.shared_with(history.posts(series, end, check.end))
+            usual = since * (end - check.start) / (check.end - end)
+            if during - usual >= _OF_ITS_EXCESS * rise.excess:
+                return True
+    return False
+
+
 def is_one_pairs_rise(rise: Rise, fresh: Sequence[tuple[int, Signal]], history: History) -> bool:
     """Whether the posts of a pair that has a signal make up most of it."""
     check = rise.check
@@ -57,6 +91,11 @@ def _may_hold(whole: Subject, part: Subject) -> bool:
     if whole.concept == part.concept:
         return not whole.country
     return whole.is_grouped and _FAMILIES.get(whole.kind) == _FAMILIES.get(part.kind)
+
+
+def _is_member(part: Subject, whole: Subject) -> bool:
+    """As far as their kinds tell. The posts that they share settle it."""
+    return whole.is_grouped and _may_hold(whole, part)
 
 
 def _seniority(signal: Signal) -> tuple[bool, float, str]:

@@ -44,6 +44,8 @@ class ReadDays(Struct):
     """The days that have been read, as of a revision. A live dataset keeps them between ticks."""
 
     revision: int = 0
+    groupings: str | None = None
+    """The classes and groups that they were counted by, or None while those were being applied."""
     days: dict[int, _ReadDay] = {}
 
 

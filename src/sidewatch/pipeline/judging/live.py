@@ -195,17 +195,19 @@ def _days_still_good(
     """The days that earlier ticks read, less those that have changed.
 
     Deletions change nearly every day of a large dataset each minute, and by next to nothing, so
-    its days before the one being judged are read again only as the hour turns.
+    its days before the one being judged are read again only as the hour turns. New classes
+    change every day by much, and would be judged against a past without them.
     """
     read = _read_days.get(store, {}).pop(dataset.name, None)
-    if not start or not read or read.revision > dataset.revision:
-        return ReadDays(dataset.revision)
+    groupings = dataset.groupings if dataset.regrouped_to is None else None
+    if not start or not read or read.revision > dataset.revision or read.groupings != groupings:
+        return ReadDays(dataset.revision, groupings)
     today = day_number(min(start.since, until))
     for day in map(day_number, days_changed_since(connection, dataset, read.revision)):
         kept = read.days.get(day)
         if kept and (new_hour or day >= today or len(kept.day.series) < _SERIES_OF_A_LARGE_DAY):
             del read.days[day]
-    return ReadDays(dataset.revision, read.days) if new_hour else read
+    return ReadDays(dataset.revision, groupings, read.days) if new_hour else read
 
 
 def _blindness(

@@ -90,5 +90,15 @@ def _carry_open_episodes_over() -> None:
                 connection.execute(close, {"id": episode["signal"]["id"]})
             else:
                 episodes[series] = episode | {"series": series}
-        progress = json.dumps({"memory": {"open": episodes}})
+        progress = json.dumps({"memory": {"open": episodes, "ended": _ended(dataset)}})
         connection.execute(save, {"progress": progress, "id": dataset})
+
+
+def _ended(dataset: int) -> dict[int, int]:
+    """The hour at which each series' last rise ended, or a long window would raise it again."""
+    query = text(
+        "SELECT series_id, max(ended_at) AS ended_at FROM signals"
+        " WHERE dataset_id = :id AND closed_at IS NOT NULL GROUP BY series_id"
+    ).columns(ended_at=Time)
+    rows = op.get_bind().execute(query, {"id": dataset})
+    return {series: int(end.timestamp()) // 3600 for series, end in rows}
