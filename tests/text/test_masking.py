@@ -60,10 +60,15 @@ def test_a_phone_number_is_masked(number):
      "10.mg/day", "0.5.ml/week", "25-50-75-100-150", "SW 285 CW 210 GW 180", "+10 20 30 40 50 lbs",
      "since 01-02-2024 10:30", "2024-03-01 12:00", "120/80 130/85 140/90", "5mg 10mg 20mg",
      "felt sick.no headache", "on zoloft.it hurts", "dizzy.so tired", "x@nax", "meds@9pm",
-     "awww.that hurts", "and/or", "the flu/covid"],
+     "awww.that hurts", "and/or", "the flu/covid", "20 U/day", "20U/day", "an U/S scan"],
 )  # fmt: skip
 def test_doses_dates_and_words_are_left_alone(post):
     assert mask(post) == post
+
+
+@pytest.mark.parametrize("handle", ["U/annabel", "\N{FULLWIDTH COMMERCIAL AT}annabel"])
+def test_a_handle_is_masked_as_phones_write_it(handle):
+    assert clean(mask(f"{handle} had it too")).text == clean("@annabel had it too").text
 
 
 def test_what_bluesky_marks_as_a_link_is_masked():

@@ -11,6 +11,8 @@ _EMAIL = re.compile(EMAIL)
 _AT_WITHIN_A_WORD = re.compile(r"@(?<=\S@)")
 _AT_HANDLE = re.compile(AT_HANDLE)
 _REDDIT_HANDLE = re.compile(REDDIT_HANDLE)
+# A phone writes "U/ann_b" at the start of a sentence. After a number, it is a dose in units.
+_CAPITAL_REDDIT_PREFIX = re.compile(r"U(?<![\w/]U)(?<!\d U)(?=/[\w-]{3})")
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _ALL_BUT_PUNCTUATION = bytes(byte if byte in b"@." else ord("?") for byte in range(256))
 
@@ -29,7 +31,9 @@ def mask(text: str, links: Iterable[Span] = ()) -> str:
     `links` are the places that the platform itself marks as links.
     """
     if "\0" in text or not text.isascii():
-        text = _UNSTORABLE.sub("\ufffd", text)
+        text = _UNSTORABLE.sub("\ufffd", text).replace("\N{FULLWIDTH COMMERCIAL AT}", "@")
+    if "U/" in text:
+        text = _CAPITAL_REDDIT_PREFIX.sub("u", text)
     text = _replace_marked(text, _hidden)
     for start, end in (*links, *bare_links(text), *phone_numbers(text)):
         hidden = _hidden("", text[start:end])
