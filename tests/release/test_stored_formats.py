@@ -4,12 +4,11 @@ import gzip
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
-import msgspec
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from more_itertools import partition
 from sqlalchemy import text
 
 from sidewatch import Monitor, SidewatchError
@@ -18,21 +17,7 @@ from sidewatch.storage.accounts import accounts, attempts  # noqa: F401  The sam
 from sidewatch.storage.db import views  # noqa: F401  They define the rest of the tables.
 from sidewatch.storage.db.schema import metadata
 from sidewatch.storage.db.store import Store
-
-STORES = Path(__file__).with_name("stores")
-
-
-def contents(monitor):
-    signals = monitor.signals()
-    return {
-        "datasets": monitor.datasets(),
-        "daily counts": monitor.counts(),
-        "hourly counts": monitor.counts(bucket="hour"),
-        "evidence": monitor.evidence("montelukast", "nightmares"),
-        "rejected": monitor.rejected(),
-        "signals": signals,
-        "subscriptions": monitor.subscriptions(),
-    }
+from tests.release.snapshot import STORES, contents
 
 
 def holds(found, stored):
@@ -51,8 +36,12 @@ def test_a_released_store_opens_whole(release, tmp_path):
     stored = json.loads(gzip.decompress((STORES / f"{release}.json.gz").read_bytes()))
 
     with Monitor(db, "replay") as monitor:
-        found = msgspec.json.decode(msgspec.json.encode(contents(monitor)))
+        found = contents(monitor)
 
+    # A later release may know more classes and groups, whose signals join the stored events.
+    ids, events = ({signal[key] for signal in stored["signals"]} for key in ("id", "event"))
+    gained, found["signals"] = map(list, partition(lambda s: s["id"] in ids, found["signals"]))
+    assert all(s["breadth"] > 1 and s["event"] in events for s in gained)
     assert all(stored.values())
     assert [part for part in stored if not holds(found[part], stored[part])] == []
 
