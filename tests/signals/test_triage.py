@@ -1,6 +1,7 @@
 """Deciding on events, among colleagues."""
 
 import pytest
+from msgspec.structs import replace
 
 from sidewatch import Monitor
 from sidewatch.desk.triage import AlreadyDecidedError, triage
@@ -54,3 +55,21 @@ def test_a_separate_decision_stays_though_its_status_was_the_same(any_forum, eve
             monitor.triage(event[0], status, who="ana", why="read it")
 
     assert statuses(any_forum) == dict.fromkeys(event, "validated") | {event[-1]: "dismissed"}
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_new_class_does_not_bring_a_dismissed_event_back(forum, tmp_path, live):
+    forum.chat(range(10))
+    forum.write(NAUSEA, 40, on=9, hours=6)
+    forum.follow(day(0), day(9, 12)) if live else forum.replay()
+    before = statuses(forum)
+    decide(forum, next(iter(before)), "dismissed", "ana")
+
+    (table := tmp_path / "groups.csv").write_text('name,members\nOurs,"semaglutide, metformin"\n')
+    forum.settings = replace(forum.settings, groups=str(table))
+    if live:
+        forum.follow(day(9, 12), day(9, 14))
+
+    after = statuses(forum)
+    assert after.keys() > before.keys()
+    assert set(after.values()) == {"dismissed"}

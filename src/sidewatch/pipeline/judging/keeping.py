@@ -4,16 +4,22 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import numpy as np
+from more_itertools import map_reduce
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from sidewatch.buckets import hour_start
-from sidewatch.records import Signal
+from sidewatch.records import Signal, prominence
 from sidewatch.signals.run import DailyBands
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.signals.detection import add_bands, clear_bands
-from sidewatch.storage.signals.episodes import delete_signals, read_signals, save_signals
-from sidewatch.storage.signals.triage import triaged_ids
+from sidewatch.storage.signals.episodes import (
+    delete_signals,
+    read_event,
+    read_signals,
+    save_signals,
+)
+from sidewatch.storage.signals.triage import read_trail, record_decision, triaged_ids
 
 
 def keep_bands(
@@ -56,6 +62,25 @@ def replace_signals(
     ]
     delete_signals(connection, [signal.id for signal in stored if signal.id not in triaged])
     save_signals(connection, dataset, [*renamed, *withdrawn])
+    known = {signal.id for signal in stored}
+    decided = {signal.event for signal in renamed if signal.id in triaged}
+    extend_decisions(
+        connection, dataset, [s for s in renamed if s.id not in known and s.event in decided]
+    )
+
+
+def extend_decisions(connection: Connection, dataset: Dataset, added: Sequence[Signal]) -> None:
+    """A class or a group that joins a decided event tells nothing new, so it is decided with it."""
+    grouped = (signal for signal in added if signal.breadth > 1 and not signal.country)
+    for event, joining in map_reduce(grouped, lambda signal: signal.event).items():
+        ids = {signal.id for signal in joining}
+        rest = [s for s in read_event(connection, dataset, event) if s.id not in ids]
+        rest = [signal for signal in rest if not signal.withdrawn]
+        statuses = {signal.triage for signal in rest}
+        if len(statuses) == 1 and statuses != {"new"}:
+            decision = read_trail(connection, min(rest, key=prominence).id)[-1]
+            for signal in joining:
+                record_decision(connection, signal, decision)
 
 
 def _overlap(one: Signal, other: Signal) -> bool:

@@ -24,7 +24,7 @@ from sidewatch.pipeline.judging.judge import (
     marked,
     search_terms_of,
 )
-from sidewatch.pipeline.judging.keeping import keep_bands
+from sidewatch.pipeline.judging.keeping import extend_decisions, keep_bands
 from sidewatch.pipeline.known_effects import known_effects_version, read_known_effects
 from sidewatch.records import JudgingCause, SignalChange
 from sidewatch.settings import Settings
@@ -139,6 +139,8 @@ def _keep(connection: Connection, result: _Result) -> None:
     dataset, before, judgement = result.dataset, result.before, result.judgement
     if before and before.live and before.judged_until:
         save_signals(connection, dataset, judgement.signals)
+        raised = {change.signal.id for change in judgement.changes if change.what == "raised"}
+        extend_decisions(connection, dataset, [s for s in judgement.signals if s.id in raised])
         # Today's bands hardly move within an hour, and a large dataset has very many.
         if judgement.bands and (judgement.changes or judgement.until != before.judged_until):
             first_day = hour_start(judgement.bands[0].day * 24)
