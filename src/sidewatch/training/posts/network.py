@@ -18,7 +18,7 @@ from sidewatch.training.posts.padding import padded_tokens
 
 # How much each kind of error counts, a post.
 _QUESTION_WEIGHTS = {"adr": 1.5, "serious": 1.0, "personal": 1.0, "figurative": 0.5}
-_SITUATION_WEIGHT = 0.7
+_SITUATION_WEIGHT = 2.5
 _PATH_WEIGHT = 0.3
 _TAUGHT_TAG_WEIGHT = 0.3
 _FLAG_WEIGHT = 0.5

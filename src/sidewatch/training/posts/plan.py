@@ -42,6 +42,7 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     keep_start: Share = 0.0
     teacher: str | tuple[str, ...] | None = None
     label_rounds: Count = 1
+    rare_rounds: Count = 0
     variants: Count = 0
     joined: Count = 0
     labelled: dict[str, Count] = {}

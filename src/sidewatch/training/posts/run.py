@@ -76,7 +76,8 @@ def _train(plan: Plan, material: Material, job: Job) -> None:
     device = prepare(plan.schedule, job)
     network = starting_network(plan, [post.text for post in material.labelled]).to(device)
     joins = joined(material.labelled, plan.joined, Random(plan.schedule.seed))
-    lessons, taught = _lessons([*material.labelled, *joins]), []
+    rare = list(filter(_is_rare, material.labelled)) * plan.rare_rounds
+    lessons, taught = _lessons([*material.labelled, *rare, *joins]), []
     if plan.teachers:
         texts = [post.text for post in (*material.labelled, *material.unlabelled)]
         taught = teach(plan, texts, network.encode, device)
@@ -85,6 +86,11 @@ def _train(plan: Plan, material: Material, job: Job) -> None:
     with _keeping(plan.keep_start, network):
         _fit(network, lessons, taught, material, plan, job)
     _write_bundle(network, material.dev, job)
+
+
+def _is_rare(post: Example) -> bool:
+    """It tells of a situation or serious harm, or was written to be mistaken for one that does."""
+    return post.situations is not None and bool(post.situations or post.serious or not post.id)
 
 
 def _lessons(posts: Sequence[Example]) -> list[Lesson]:
