@@ -43,6 +43,7 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     teacher: str | tuple[str, ...] | None = None
     label_rounds: Count = 1
     rare_rounds: Count = 0
+    presume_no_situation: bool = False
     variants: Count = 0
     joined: Count = 0
     labelled: dict[str, Count] = {}

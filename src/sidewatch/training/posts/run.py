@@ -33,6 +33,7 @@ from sidewatch.training.posts.lessons import Lesson, answers_of, from_labels, wi
 from sidewatch.training.posts.material import Material, gather
 from sidewatch.training.posts.network import Network, Taught, windows_of
 from sidewatch.training.posts.plan import Plan, starting_network
+from sidewatch.training.posts.presuming import presumed
 from sidewatch.training.posts.teaching import teach
 from sidewatch.training.recipe import Job, parse_recipe
 from sidewatch.training.reports import write_confusion, write_metrics
@@ -77,6 +78,9 @@ def _train(plan: Plan, material: Material, job: Job) -> None:
     network = starting_network(plan, [post.text for post in material.labelled]).to(device)
     joins = joined(material.labelled, plan.joined, Random(plan.schedule.seed))
     rare = list(filter(_is_rare, material.labelled)) * plan.rare_rounds
+    if plan.presume_no_situation:
+        labelled, dev = (list(map(presumed, some)) for some in (material.labelled, material.dev))
+        material = changed(material, labelled=labelled, dev=dev)
     lessons, taught = _lessons([*material.labelled, *rare, *joins]), []
     if plan.teachers:
         texts = [post.text for post in (*material.labelled, *material.unlabelled)]
