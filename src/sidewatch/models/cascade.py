@@ -19,7 +19,7 @@ class PassOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The accurate model reads a post again if the fast one gives it any of these chances."""
 
     reaction: Chance = 0.1
-    situation: Chance = 0.1
+    situation: Chance = 0.07
     negation: Chance = 0.1
 
 

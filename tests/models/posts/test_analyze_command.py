@@ -80,7 +80,7 @@ def test_an_unknown_model_is_refused_with_the_known_ones(cli):
 
 def test_a_model_that_was_half_copied_is_named_as_such(cli, tmp_path):
     for name in ("manifest.json", "tokenizer.json"):
-        shutil.copy(SHIPPED / "default" / name, tmp_path)
+        shutil.copy(SHIPPED / "fast" / name, tmp_path)
     (tmp_path / "model.onnx").write_bytes(b"half")
     with pytest.raises(SidewatchError, match="missing or incomplete"):
         cli("analyze", "--text", REPORT, "--model", tmp_path)

@@ -49,7 +49,7 @@ def decisions(analysis):
 
 @pytest.mark.parametrize(("precision", "step"), [(torch.float32, 1), (torch.float16, 3)])
 def test_torch_and_onnx_runtime_decide_alike(texts, precision, step):
-    model, bundle = load_model(Settings(model="default", device="cpu")), open_bundle("default")
+    model, bundle = load_model(Settings(model="fast", device="cpu")), open_bundle("fast")
     config = bundle.config(layout.Config)
     backend = TorchBackend.from_graph(bundle.folder / layout.GRAPH, config.shape, "cpu", precision)
     scorer = Scorer(open_encoder(bundle), Summariser(backend), config)

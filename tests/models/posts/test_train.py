@@ -33,7 +33,13 @@ DRUGS = [
     "xanax",
     "tramadol",
 ]
-SMALL = ["layers=[0]", "labelled.written=40", "schedule.epochs=2", "schedule.batch_tokens=200"]
+SMALL = [
+    "start=fast",
+    "layers=[0]",
+    "labelled.written=40",
+    "schedule.epochs=2",
+    "schedule.batch_tokens=200",
+]
 
 
 @pytest.fixture
@@ -52,14 +58,15 @@ def test_it_learns_a_users_labels_and_keeps_what_it_knew(cli, model, labels, tmp
     posts = [f"took my celexa and went {where}" for where in ("camping", "fishing")]
     assert [found.adr for found in model.analyze(posts)] == [False, False]
 
-    cli("train", labels, "--output", tmp_path / "own", "--set", "labelled.written=170")
+    said = cli("train", labels, "--output", tmp_path / "own", "--set", "labelled.written=170")
+    assert "before" in said.stdout and "after" in said.stdout
 
     own = load_model(Settings(model=str(tmp_path / "own")))
     assert [found.adr for found in own.analyze(posts)] == [True, False]
     (known,) = own.analyze(["Ozempic gave me nausea"])
     assert known.adr and [entity.text for entity in known.entities] == ["Ozempic", "nausea"]
     assert own.version != model.version
-    assert {path.suffix for path in (tmp_path / "own").iterdir()} == {
+    assert {path.suffix for path in (tmp_path / "own").rglob("*.*")} == {
         *(".onnx", ".json", ".csv", ".png")
     }
 
@@ -133,7 +140,7 @@ def test_a_type_that_a_corpus_does_not_mark_teaches_nothing():
     assert math.isclose(loss(complete), 20, abs_tol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["teacher", "accurate"])
+@pytest.mark.parametrize("name", ["situations", "accurate"])
 def test_the_shipped_recipes_train_on_no_held_out_post(shared, tmp_path, name):
     corpora, recipe = shared / "corpora", load_recipe(name)
     del recipe["task"]

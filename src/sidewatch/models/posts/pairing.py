@@ -8,9 +8,9 @@ from sidewatch.records import Entity, Relation
 
 _DRUGS_EACH_SIDE = 6
 # Chosen on dev posts. A wrong pair misleads an analyst more than a missed one.
-_LIKELY_EFFECT = 0.5
+_LIKELY_EFFECT = 0.7
 _LIKELY_INDICATION = 0.4
-_BEST_OF_A_REACTION = 0.3
+_BEST_OF_A_REACTION = 0.4
 _CLEAR_LEAD = 0.05
 
 
