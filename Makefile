@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
-BENCHMARKS := analyze replay layouts commands signals watch documents web case_queue case_details
+BENCHMARKS := analyze around_networks replay layouts commands signals watch documents web case_queue case_details
 
 # uv compiles nothing unless asked, and without cached bytecode every command starts a second late.
 unexport PYTHONDONTWRITEBYTECODE

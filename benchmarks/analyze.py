@@ -22,7 +22,14 @@ CLASSIFIER, TAGGER = "google-bert/bert-base-uncased", "distilbert/distilbert-bas
 BATCH_TOKENS = 512
 TURNS = 4
 # The slower a pipeline, the fewer of the posts it gets, with the same mix of lengths.
-THINNING = {"Sidewatch": 1, "papers' pipeline, fp32": 16, "the same, int8 on ONNX Runtime": 4}
+MODELS = "default", "fast", "accurate"
+THINNING = {
+    "default": 1,
+    "fast": 1,
+    "accurate": 2,
+    "papers' pipeline, fp32": 16,
+    "the same, int8 on ONNX Runtime": 4,
+}
 
 
 def main():
@@ -36,15 +43,17 @@ def main():
 
     # First, while this process is small: a child's peak memory is never less than its parent's.
     print_command_costs(tweets, 1_000 if arguments.quick else 10_000)
-    pipelines = dict(zip(THINNING, (sidewatch(), papers_fp32(), papers_int8()), strict=True))
-    print_latency(pipelines["Sidewatch"], tweets[-300:])
+    pipelines = dict(
+        zip(THINNING, (*map(sidewatch, MODELS), papers_fp32(), papers_int8()), strict=True)
+    )
+    print_latency(pipelines["default"], tweets[-300:])
     for pipeline in pipelines.values():
         pipeline(tweets[-2:])
     print_rates("Tweets", pipelines, tweets[: 768 if arguments.quick else 3_072])
     if not arguments.quick:
         reddit = distinct("antidepressant_reddit", "ozempic_reddit")
         print_rates("Reddit posts", pipelines, reddit[:1_024])
-    print("\nThe targets are 30 times fp32 and 10 times int8.")
+    print("\nOn tweets, the targets are 30 times fp32 for `default` and 60 for `fast`.")
     return None
 
 
@@ -88,9 +97,10 @@ def print_rates(title, pipelines, texts):
             posts[name] += len(some)
             seconds[name] += cpu_seconds(pipeline, some)
     rates = {name: posts[name] / seconds[name] for name in pipelines}
-    print(f"\n{title:32}{'posts':>7}{'a CPU second':>14}{'Sidewatch is':>14}")
+    *_, fp32, int8 = rates.values()
+    print(f"\n{title:32}{'posts':>7}{'a CPU second':>14}{'times fp32':>12}{'times int8':>12}")
     for name, rate in rates.items():
-        print(f"{name:32}{posts[name]:7,}{rate:14,.1f}{rates['Sidewatch'] / rate:13.1f}x")
+        print(f"{name:32}{posts[name]:7,}{rate:14,.1f}{rate / fp32:12.1f}{rate / int8:12.1f}")
 
 
 def cpu_seconds(pipeline, texts):
@@ -99,11 +109,11 @@ def cpu_seconds(pipeline, texts):
     return time.process_time() - start
 
 
-def sidewatch():
+def sidewatch(model):
     from sidewatch.models.loading import load_model
     from sidewatch.settings import Settings
 
-    return load_model(Settings.load(device="cpu")).analyze
+    return load_model(Settings.load(model=model, device="cpu")).analyze
 
 
 def papers_fp32():

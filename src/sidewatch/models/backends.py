@@ -1,6 +1,6 @@
 """A back end maps token ids to each token's outputs, and knows nothing of what they mean."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain, pairwise
 from pathlib import Path
 from types import ModuleType
@@ -11,7 +11,6 @@ import numpy as np
 from sidewatch.errors import SidewatchError, needs_extra
 from sidewatch.models.batching import Integers
 from sidewatch.models.encoder_shape import Shape
-from sidewatch.models.gpu_sharing import run_on
 from sidewatch.models.tagging import Floats
 from sidewatch.settings import Device
 
@@ -45,12 +44,6 @@ class Backend:
 
     def fetch(self, values: Array) -> Any:
         return values
-
-
-def open_backend(
-    graph: Path, shape: Shape, device: Device
-) -> Callable[[Sequence[Sequence[int]]], list[Floats]]:
-    return run_on(device, backend_here, graph, shape)
 
 
 def backend_here(device: Device, graph: Path, shape: Shape) -> Backend:
