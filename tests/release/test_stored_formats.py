@@ -29,7 +29,7 @@ def holds(found, stored):
     return found == stored
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_a_released_store_opens_whole(release, tmp_path):
     db = tmp_path / "store.db"
     db.write_bytes(gzip.decompress((STORES / f"{release}.db.gz").read_bytes()))
