@@ -143,7 +143,13 @@ def test_a_record_without_end_is_refused_without_being_read(saved, opening):
     "content",
     [
         *(b"", b"\n\n", b"[]", b"Dear reader,\nthis is a letter.\n", b'{"name": "a"}\n' * 3),
-        *(bytes(5_000), gzip.compress(b""), zipped({}), zipped({"a": lines(9)})[:-30], b"PAR1 no"),
+        *(
+            bytes(5_000),
+            gzip.compress(b"", mtime=0),
+            zipped({}),
+            zipped({"a": lines(9)})[:-30],
+            b"PAR1 no",
+        ),
     ],
 )
 def test_a_file_with_nothing_readable_fails_before_any_other_is_read(saved, content):
