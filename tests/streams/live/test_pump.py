@@ -82,11 +82,11 @@ def test_a_collector_outlasts_the_database(rig, monkeypatch):
 def test_any_process_judges_a_dataset_as_far_as_its_own_working_sources(rig, monkeypatch):
     judged = {}
 
-    def detect(_, dataset, __, until):
-        judged[dataset.name] = until
+    def judge_live(store, name, settings, now, until):
+        judged[name] = until
         return []
 
-    monkeypatch.setattr(ticking, "detect", detect)
+    monkeypatch.setattr(ticking, "judge_live", judge_live)
     rig.clock.advance(hours=1)
     rig.pump_from([Ticker("slow", posts=3, text="hello")])
     rig.pump_from([Ticker("fast", posts=9, text="hello")])
