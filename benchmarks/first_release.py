@@ -51,7 +51,7 @@ def add(db, posts, seen):
 if __name__ == "__main__":
     job, answer = map(Path, sys.argv[1:])
     background, *runs = json.loads(job.read_text())
-    db = job.with_suffix(".db")
+    db = job.with_suffix(".first.db")
     found = [add(str(db), *background)]
     found += [add(str(shutil.copy(db, job.with_suffix(".run.db"))), *run) for run in runs]
     answer.write_text(json.dumps(found))
