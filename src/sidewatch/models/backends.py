@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sidewatch.errors import SidewatchError, needs_extra
-from sidewatch.models.batching import Integers
+from sidewatch.models.batching import Integers, starts_of
 from sidewatch.models.encoder_shape import Shape
 from sidewatch.models.tagging import Floats
 from sidewatch.settings import Device
@@ -37,7 +37,7 @@ class Backend:
 
     def sums(self, rows: Array, lengths: Integers) -> Array:
         """Add up each text's rows."""
-        return np.add.reduceat(rows, lengths.cumsum() - lengths)
+        return np.add.reduceat(rows, starts_of(lengths))
 
     def put(self, values: Integers) -> Array:
         return values
@@ -78,7 +78,6 @@ class OnnxBackend(Backend):
         run = self._session.run
         bounds = pairwise([0, *lengths.cumsum().tolist()])
         texts = (tokens[None, start:end] for start, end in bounds)
-        scores: Floats = np.concatenate([run(["scores"], {"tokens": one})[0] for one in texts], 1)[
-            0
-        ]
+        outputs = [run(["scores"], {"tokens": text})[0] for text in texts]
+        scores: Floats = np.concatenate(outputs, axis=1)[0]
         return scores

@@ -40,9 +40,15 @@ def groups_by_length(
     return groups
 
 
+def starts_of(lengths: Integers) -> Integers:
+    """Where each part begins, when parts of these lengths are laid end to end."""
+    starts: Integers = lengths.cumsum() - lengths
+    return starts
+
+
 def ranges(starts: Integers, lengths: Integers) -> Integers:
     """`range(start, start + length)` for each, end to end."""
-    result: Integers = np.repeat(starts - lengths.cumsum() + lengths, lengths)
+    result: Integers = np.repeat(starts - starts_of(lengths), lengths)
     return result + np.arange(len(result))
 
 

@@ -1,26 +1,15 @@
 """A fast model on every post, and an accurate one on those that may tell of harm."""
 
-from typing import Annotated
-
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import Bundle, open_bundle
 from sidewatch.models.posts import layout
-from sidewatch.models.posts.model import PostModel, SecondReading
+from sidewatch.models.posts.model import PassOn, PostModel, SecondReading
 from sidewatch.models.posts.scores import open_encoder, open_scorer
 from sidewatch.settings import Settings
 
 KIND = "cascade"
-Chance = Annotated[float, Meta(ge=0, le=1)]
-
-
-class PassOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The accurate model reads a post again if the fast one gives it any of these chances."""
-
-    reaction: Chance = 0.1
-    situation: Chance = 0.07
-    negation: Chance = 0.1
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -34,12 +23,7 @@ def load(bundle: Bundle, settings: Settings) -> PostModel:
     fast, accurate = parts_of(bundle)
     pass_on = bundle.config(Config).pass_on
     encode = open_encoder(fast)
-    second = SecondReading(
-        open_scorer(accurate, settings.device, encode),
-        pass_on.reaction,
-        pass_on.situation,
-        pass_on.negation,
-    )
+    second = SecondReading(open_scorer(accurate, settings.device, encode), pass_on)
     digest = repr((fast.manifest.digest, accurate.manifest.digest, pass_on))
     return PostModel(open_scorer(fast, settings.device, encode), second, digest, settings)
 
@@ -56,7 +40,6 @@ def check_parts(fast: Bundle, accurate: Bundle) -> None:
         tokenizer = (part.folder / layout.TOKENIZER).read_bytes()
         return part.config(layout.Config).shape.positions, tokenizer
 
-    if {fast.manifest.kind, accurate.manifest.kind} != {layout.KIND} or reads(fast) != reads(
-        accurate
-    ):
+    kinds = {fast.manifest.kind, accurate.manifest.kind}
+    if kinds != {layout.KIND} or reads(fast) != reads(accurate):
         raise SidewatchError("A cascade needs two models of posts that share a tokenizer.")

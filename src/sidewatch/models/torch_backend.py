@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sidewatch.models.backends import Backend
-from sidewatch.models.batching import Integers, groups_by_length
+from sidewatch.models.batching import Integers, groups_by_length, starts_of
 from sidewatch.models.encoder import TokenScorer, read_weights
 from sidewatch.models.encoder_shape import Shape
 
@@ -39,7 +39,7 @@ class TorchBackend(Backend):
         groups = groups_by_length(lengths, _BATCH_TOKENS[self._device.type])
         order = np.concatenate(groups)
         sizes = list(map(len, groups))
-        all_starts = self.put((lengths.cumsum() - lengths)[order, None]).split(sizes)
+        all_starts = self.put(starts_of(lengths)[order, None]).split(sizes)
         all_lengths = self.put(lengths[order, None]).split(sizes)
         # Padding reads and writes one spare row at the end.
         spare, ids = len(tokens), self.put(np.append(tokens, 0))

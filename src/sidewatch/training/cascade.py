@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from sidewatch.models import cascade
 from sidewatch.models.bundle import MANIFEST, open_bundle, writing_bundle
+from sidewatch.models.posts.model import PassOn
 from sidewatch.settings import Settings
 from sidewatch.training.posts import evaluate
 from sidewatch.training.recipe import Job, parse_recipe
@@ -22,7 +23,7 @@ PARTS = ("fast", "accurate")
 class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     fast: str
     accurate: str
-    pass_on: cascade.PassOn = cascade.PassOn()
+    pass_on: PassOn = PassOn()
 
 
 def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
@@ -40,7 +41,7 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     return evaluate(Settings(model=str(job.output.resolve()), device=job.device), labels, "dev")
 
 
-def write_cascade(folder: Path, pass_on: cascade.PassOn) -> None:
+def write_cascade(folder: Path, pass_on: PassOn) -> None:
     """Its parts are already in `folder`, each under its name."""
     config = cascade.Config(fast=PARTS[0], accurate=PARTS[1], pass_on=pass_on)
     with writing_bundle(folder, kind=cascade.KIND, task="posts", config=config):

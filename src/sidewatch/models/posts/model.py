@@ -3,10 +3,11 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from more_itertools import sliced
+from msgspec import Meta, Struct
 
 from sidewatch.models.bundle import Bundle
 from sidewatch.models.gpu_sharing import device_in_use
@@ -30,13 +31,20 @@ _POSTS_AT_ONCE = {"cpu": 512, "cuda": 4096}
 _BASIC = len(layout.BASIC_QUESTIONS)
 
 
-class SecondReading(NamedTuple):
-    """A slower network, and the chances from which a post is passed on to it."""
+Chance = Annotated[float, Meta(ge=0, le=1)]
 
+
+class PassOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The accurate model reads a post again if the fast one gives it any of these chances."""
+
+    reaction: Chance = 0.1
+    situation: Chance = 0.07
+    negation: Chance = 0.1
+
+
+class SecondReading(NamedTuple):
     scorer: Scorer
-    reaction: float
-    situation: float
-    negation: float
+    pass_on: PassOn
 
 
 def load(bundle: Bundle, settings: Settings) -> "PostModel":
@@ -75,7 +83,7 @@ class PostModel:
         if not posts:
             return iter(())
         scores = self._first.score([post.reading for post in posts])
-        if not self._second or not (again := self._doubtful(scores, self._second)).any():
+        if not self._second or not (again := self._doubtful(scores, self._second.pass_on)).any():
             return self._interpret(posts, self._first, scores)
         plain, doubtful = (list(compress(posts, some)) for some in (~again, again))
         second = self._second.scorer
@@ -85,12 +93,11 @@ class PostModel:
         )
         return (next(analyses[twice]) for twice in again.tolist())
 
-    def _doubtful(self, scores: Scores, second: SecondReading) -> np.ndarray:
+    def _doubtful(self, scores: Scores, pass_on: PassOn) -> np.ndarray:
         chances = self._first.chances(scores)
-        again = (chances[:, 0] >= second.reaction) | (chances[:, _BASIC:] >= second.situation).any(
-            1
-        )
-        again[scores.posts[sigmoid(scores.outputs[:, layout.NEGATION]) >= second.negation]] = True
+        situations = (chances[:, _BASIC:] >= pass_on.situation).any(axis=1)
+        again = (chances[:, 0] >= pass_on.reaction) | situations
+        again[scores.posts[sigmoid(scores.outputs[:, layout.NEGATION]) >= pass_on.negation]] = True
         return np.asarray(again)
 
     def _interpret(

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from tokenizers import Tokenizer
 
-from sidewatch.models.batching import Integers, ranges
+from sidewatch.models.batching import Integers, ranges, starts_of
 from sidewatch.models.windows import windows
 from sidewatch.text.cleaning import View, clean
 
@@ -103,7 +103,7 @@ class TokenEncoder:
         source = np.frombuffer(b"".join(pieces) + self._marks, np.int32)
         word_starts = np.fromiter(chain([0], map(len, pieces)), np.intp).cumsum() // source.itemsize
         words, titles = np.array([(len(one.words), one.title) for one in readings]).T.copy()
-        first_words = words.cumsum() - words
+        first_words = starts_of(words)
         title_starts, starts, ends = (word_starts[first_words + n] for n in (0, titles, words))
         # A title of rare words must still leave room for the post.
         title_sizes = np.minimum(starts - title_starts, self._size // 4)
@@ -123,10 +123,10 @@ class TokenEncoder:
         lengths = part_lengths.sum(axis=1)
 
         # Where each of the source's tokens is answered for: a title's, in the post's first window.
-        opened = lengths.cumsum() - lengths + 1
+        opened = starts_of(lengths) + 1
         counts = np.bincount(post)
         kept = keep_end - keep_start
-        places = np.repeat(opened[counts.cumsum() - counts], ends - title_starts)
+        places = np.repeat(opened[starts_of(counts)], ends - title_starts)
         places[ranges(title_starts, title_sizes)] += ranges(0 * title_sizes, title_sizes)
         places[ranges(starts, ends - starts)] = ranges(
             opened + title_size + keep_start - start, kept

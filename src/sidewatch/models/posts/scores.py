@@ -8,13 +8,13 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from sidewatch.models.backends import Backend, backend_here
-from sidewatch.models.batching import Integers, ranges
+from sidewatch.models.batching import Integers, ranges, starts_of
 from sidewatch.models.bundle import Bundle
 from sidewatch.models.encoder_shape import Shape
 from sidewatch.models.gpu_sharing import run_on
 from sidewatch.models.posts import layout
-from sidewatch.models.posts.reading import Reading, TokenEncoder, Tokens
-from sidewatch.models.tagging import OUTSIDE, Floats, best_tags
+from sidewatch.models.posts.reading import TokenEncoder, Tokens, Words
+from sidewatch.models.tagging import OUTSIDE, Floats, begin_tag, best_tags
 from sidewatch.settings import Device
 
 # A word whose best entity tag is this far behind "outside" is outside, whatever its neighbours.
@@ -53,7 +53,7 @@ class Summariser:
         rows = backend.put(tokens.rows)
         tags = scores[:, layout.TAGS][rows]
         wanted = backend.fetch(xp.amax(tags[:, 1:], 1) > tags[:, OUTSIDE] - _HOPELESS)
-        wanted[ranges(_first_words(tokens), tokens.titles)] = True
+        wanted[ranges(starts_of(tokens.words), tokens.titles)] = True
         words = np.flatnonzero(wanted)
         outputs = scores[rows[backend.put(words)]]
         return Summary(backend.fetch(answers), words, backend.fetch(outputs))
@@ -90,14 +90,14 @@ class Scorer:
             config.decisions.get(name, layout.Decision()) for name in layout.QUESTIONS
         ]
 
-    def score(self, readings: Sequence[Reading]) -> Scores:
+    def score(self, readings: Sequence[Words]) -> Scores:
         """There is at least one reading, and each has a word."""
         tokens = self._encode(readings)
         by_window, words, outputs = self._summarise(tokens)
         # What any part of a long post says, the post says.
-        answers = np.maximum.reduceat(by_window, tokens.windows.cumsum() - tokens.windows)
+        answers = np.maximum.reduceat(by_window, starts_of(tokens.windows))
 
-        first_words = _first_words(tokens)
+        first_words = starts_of(tokens.words)
         posts = np.searchsorted(first_words, words, "right") - 1
         words = words - first_words[posts]
         titles = tokens.titles[posts]
@@ -106,7 +106,7 @@ class Scorer:
         tags = self._best_tags(outputs[:, layout.TAGS], follows & (words != titles))
         # The title is a drug, whatever the network thinks, and its last word is the colon.
         tags[words < titles] = OUTSIDE
-        tags[(words == 0) & (titles > 0)] = 1 + 2 * layout.TYPES.index("drug")
+        tags[(words == 0) & (titles > 0)] = begin_tag(layout.TYPES.index("drug"))
 
         goes_on = (tags != OUTSIDE) & (tags % 2 == 0)
         begins, stops = np.flatnonzero(tags % 2), np.append(np.flatnonzero(~goes_on), len(tags))
@@ -157,8 +157,3 @@ def sigmoid(logits: Floats) -> Floats:
 
 def _summariser(device: Device, graph: Path, shape: Shape) -> Summariser:
     return Summariser(backend_here(device, graph, shape))
-
-
-def _first_words(tokens: Tokens) -> Integers:
-    starts: Integers = tokens.words.cumsum() - tokens.words
-    return starts

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from sidewatch.models import cascade
 from sidewatch.models.backends import backend_here
-from sidewatch.models.batching import by_length
+from sidewatch.models.batching import by_length, starts_of
 from sidewatch.models.bundle import open_bundle, writing_bundle
 from sidewatch.models.devices import choose_device
 from sidewatch.models.loading import load_model
@@ -29,7 +29,7 @@ from sidewatch.training.export import export
 from sidewatch.training.posts.calibration import calibrate
 from sidewatch.training.posts.evaluation import score
 from sidewatch.training.posts.joining import joined
-from sidewatch.training.posts.lessons import Lesson, answers_of, from_labels, with_other_drugs
+from sidewatch.training.posts.lessons import Lesson, from_labels, with_other_drugs
 from sidewatch.training.posts.material import Material, gather
 from sidewatch.training.posts.network import Network, Taught, windows_of
 from sidewatch.training.posts.plan import Plan, starting_network
@@ -125,7 +125,7 @@ def _fit(
         if not some:
             return []
         tokens = network.encode(some)
-        sizes = np.add.reduceat(tokens.window_lengths, tokens.windows.cumsum() - tokens.windows)
+        sizes = np.add.reduceat(tokens.window_lengths, starts_of(tokens.windows))
         groups = by_length(range(len(some)), sizes.tolist().__getitem__, budget, random)
         return [[some[at] for at in group] for group in groups]
 
@@ -157,9 +157,9 @@ def _write_bundle(network: Network, dev: Sequence[Example], job: Job) -> None:
         # It is the rounded weights that will make the decisions, so they are what is calibrated.
         backend = backend_here(choose_device(job.device), graph, network.scorer.shape)
         scorer = Scorer(network.encode, Summariser(backend), network.config())
-        if judged := [post for post in dev if read(post.text).words]:
-            logits = scorer.score([read(post.text) for post in judged]).answers
-            answers = np.array(list(map(answers_of, judged)))
+        if judged := _lessons(dev):
+            logits = scorer.score(judged).answers
+            answers = np.array([lesson.answers for lesson in judged])
             network.decisions = calibrate(logits, answers, network.decisions)
         config = network.config()
         with writing_bundle(job.output, kind=layout.KIND, task="posts", config=config) as staging:
