@@ -33,7 +33,9 @@ class Reports:
             Subject(kind, f"{kind}:{n}", f"{kind} {n}")
             for kind, n in zip(("drug", "symptom"), text.split(), strict=True)
         )
-        return tuple(Mention(s, True, False) for s in (drug, effect, Subject.pair(drug, effect)))
+        return tuple(
+            Mention(s, True, False, True) for s in (drug, effect, Subject.pair(drug, effect))
+        )
 
 
 def add_days(store, settings, days, random):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from sqlalchemy import select, text
 
-from benchmarks.year import load
+from benchmarks.year import load, mark_reporters
 from sidewatch.buckets import DAY, floor, hour_number
 from sidewatch.pipeline.intake.ingest import ingest
 from sidewatch.pipeline.intake.mentions import mentions_in
@@ -97,6 +97,11 @@ def fill(store, answers, posts, days_before=30):
         flags = schema.mention_rows.c["post_key", "series_id", "report", "reaction"]
         mentions = np.array(connection.execute(select(*flags)).all(), int)
         _copy_posts(connection, drawn[-24:])
+        reporting = "SELECT new + 1 FROM drawn WHERE pattern = ANY(:patterns) ORDER BY new"
+        patterns = {"patterns": np.unique(mentions[mentions[:, 3] == 1, 0]).tolist()}
+        mark_reporters(
+            connection, dataset, np.array(connection.scalars(text(reporting), patterns).all())
+        )
         drawn[-24] += 1  # The patterns themselves.
         _load_counts(connection, dataset, hours, drawn, mentions)
         _load_volume(connection, dataset, hours, drawn.sum(axis=1))

@@ -30,6 +30,7 @@ from benchmarks.busy_day import (
     fill,
 )
 from sidewatch.pipeline.intake.ingest import ingest
+from sidewatch.pipeline.judging.reporters import count_reporters
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.pipeline.judging.tick import tick
 from sidewatch.records import Candidate, Context
@@ -86,6 +87,12 @@ class Leader:
         """Its CPU seconds, and those of the database on its behalf."""
         before = self._spent()
         tick(self._store, Settings(), now)
+        return self._spent() - before
+
+    def total(self):
+        """What the day's ticks would have done bit by bit, since its posts were loaded in bulk."""
+        before = self._spent()
+        count_reporters(self._store, DATASET)
         return self._spent() - before
 
     def keep_leading(self, now, seconds):
@@ -183,6 +190,7 @@ def measure(url, loaded, seconds):
         ProcessPoolExecutor(1, spawn) as writer,
     ):
         _print_sizes(store, loaded)
+        _print_cpu("Totalling the day's reports", leader.submit(_lead, url, "total").result())
         _print_cpu(
             "The first tick, which judges all history",
             leader.submit(_lead, url, "tick", now).result(),
@@ -209,7 +217,18 @@ def measure(url, loaded, seconds):
         )
         leader_megabytes = leader.submit(_lead, url, "megabytes").result()
         print(f"  Peak memory: leader {leader_megabytes:.0f} MB, writer {writer_megabytes:.0f} MB")
+        _print_cpu(
+            "A tick as the hour turns, which ranks all pairs",
+            leader.submit(_lead, url, "tick", _turn_the_hour(store, answers, stream)).result(),
+        )
         _check_against_a_recount(store)
+
+
+def _turn_the_hour(store, answers, stream):
+    midnight = TODAY + timedelta(days=1)
+    ingest(store, answers, batch_of([], LOADED_UNTIL, midnight), Settings(), midnight)
+    ingest(store, answers, stream.batch(midnight, 60), Settings(), midnight)
+    return midnight + MINUTE
 
 
 def _print_cpu(what, spent):
@@ -237,10 +256,14 @@ def _check_against_a_recount(store):
     with store.write() as connection:
         adjusted = connection.execute(busiest).one()
         log_recounts(connection, find_dataset(connection, DATASET), [(adjusted.series_id, TODAY)])
+    started = time.monotonic()
     roll_up(store, DATASET)
+    seconds = time.monotonic() - started
     with store.read() as connection:
         assert connection.execute(busiest).one() == adjusted
-    print(f"  The busiest series has {adjusted.posts:,} posts, and a recount of it agrees")
+    print(
+        f"  The busiest series has {adjusted.posts:,} posts. A recount agrees, in {seconds:.1f} s"
+    )
 
 
 def main():

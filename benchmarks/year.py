@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from itertools import product, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +20,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from more_itertools import chunked
 from sqlalchemy import Connection, Table, func, select
 
 from sidewatch.buckets import DAY, floor, hour_number
@@ -40,7 +42,7 @@ from sidewatch.storage.db.datasets import (
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.db.types import Time
 from sidewatch.storage.posts.epochs import Epoch, epoch_id
-from sidewatch.storage.posts.packing import pack
+from sidewatch.storage.posts.packing import pack, pack_mentions
 from sidewatch.text.vocabulary import load_vocabulary
 
 DATASET = "simulated-year"
@@ -76,8 +78,10 @@ def fill(store: Store, mentions: int = 5_000_000, series: int = 20_000) -> Datas
         insert_rows(connection, schema.series, rows)
         stored = select(schema.series.c["concept", "id"]).filter_by(dataset_id=dataset.id)
         ids = dict(connection.execute(stored).all())
-        _load_posts(connection, dataset, posts)
-        _load_mentions(connection, dataset, posts, subjects, ids)
+        # For each subject: its own series, and a pair's drug and effect, or else 0.
+        parts = np.array([[ids.get(c, 0) for c in (s.concept, s.drug, s.effect)] for s in subjects])
+        _load_posts(connection, dataset, posts, parts)
+        _load_mentions(connection, dataset, posts, parts)
         _load_evidence(connection, dataset, posts, subjects)
         _load_volume(connection, dataset, posts)
         for block in {floor(START + day * DAY, BLOCK) for day in range(DAYS)}:
@@ -174,11 +178,19 @@ def _posts(random: np.random.Generator, subjects: Sequence[Subject], mentions: i
     )
 
 
-def _load_posts(connection: Connection, dataset: Dataset, posts: Posts) -> None:
+def _load_posts(connection: Connection, dataset: Dataset, posts: Posts, parts: np.ndarray) -> None:
+    @cache
+    def packed(subject: int, report: bool, serious: bool) -> bytes:
+        ids = [series for series in parts[subject].tolist() if series]
+        return pack_mentions([(series, report, serious, len(ids) > 1) for series in ids], len(ids))
+
+    kinds = (column.tolist() for column in (posts.subject, posts.report, posts.serious))
+    mentions = np.array(list(map(packed, *kinds)), object)
     keys = dict.fromkeys(("key", "author"), posts.key)
     epoch = epoch_id(connection, dataset, Epoch("simulated", "simulated"))
     fixed = {"dataset_id": dataset.id, "revision": b"", "epoch_id": epoch}
-    load(connection, schema.posts, **keys, **fixed, created_at=posts.second)
+    load(connection, schema.posts, **keys, **fixed, created_at=posts.second, mentions=mentions)
+    mark_reporters(connection, dataset, posts.key[posts.report & (parts[posts.subject, 1] > 0)])
     unsliced = {"dataset_id": dataset.id, "country": "", "platform": "", "epoch_id": epoch}
     for table, width in ((schema.hourly_posts, 3600), (schema.daily_posts, 86_400)):
         buckets, counts = np.unique(posts.second // width * width, return_counts=True)
@@ -186,21 +198,14 @@ def _load_posts(connection: Connection, dataset: Dataset, posts: Posts) -> None:
 
 
 def _load_mentions(
-    connection: Connection,
-    dataset: Dataset,
-    posts: Posts,
-    subjects: Sequence[Subject],
-    ids: dict[str, int],
+    connection: Connection, dataset: Dataset, posts: Posts, parts: np.ndarray
 ) -> None:
-    parts = np.array(
-        [[ids.get(c or "", 0) for c in (s.concept, s.drug, s.effect)] for s in subjects]
-    )
     post, part = np.nonzero(parts[posts.subject])
     series, hour = parts[posts.subject[post], part], posts.second[post] // 3600 * 3600
     order = np.lexsort((hour, series))
     post, series, hour = post[order], series[order], hour[order]
     report, serious = posts.report[post], posts.serious[post]
-    flags = {"report": report, "serious": serious}
+    flags = {"report": report, "serious": serious, "reaction": parts[posts.subject[post], 1] > 0}
     load(
         connection,
         schema.mention_rows,
@@ -263,6 +268,13 @@ def _load_volume(connection: Connection, dataset: Dataset, posts: Posts) -> None
         seen = ~np.isin((buckets - buckets[0]) // 86_400, OUTAGE)
         values = {"bucket": buckets[seen], "posts": relevant[seen] * 100, "observed": 1.0}
         load(connection, table, dataset_id=dataset.id, **values)
+
+
+def mark_reporters(connection: Connection, dataset: Dataset, authors: np.ndarray) -> None:
+    """As saving their posts would have done."""
+    marks = (msgspec.msgpack.encode((some, [])) for some in chunked(authors.tolist(), 1_000))
+    rows = [{"dataset_id": dataset.id, "marks": packed} for packed in marks]
+    insert_rows(connection, schema.stale_reporters, rows)
 
 
 def load(connection: Connection, table: Table, **columns: Any) -> None:

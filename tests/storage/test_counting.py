@@ -11,15 +11,19 @@ from sqlalchemy import event, func, select
 
 from sidewatch.buckets import DAY, HOUR, floor
 from sidewatch.pipeline.intake.regroup import regroup_for_reading
-from sidewatch.pipeline.judging import recount
+from sidewatch.pipeline.judging import recount, reporters
+from sidewatch.pipeline.judging.reporters import count_reporters
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.settings import Settings
 from sidewatch.storage.counts import reading
 from sidewatch.storage.counts.subjects import find_series
 from sidewatch.storage.db import schema
+from sidewatch.storage.db.retention import expire_history
 from sidewatch.storage.posts import regrouping
 from sidewatch.storage.posts.mentions import count_by_country
-from tests.storage.shelf import Shelf, post
+from sidewatch.storage.signals.pairs import count_reports
+from sidewatch.storage.signals.reporters import read_totals
+from tests.storage.shelf import NOON, Shelf, post
 
 TEXTS = [
     "I get nausea from semaglutide",
@@ -82,6 +86,19 @@ def stored(shelf, concept, span, country=None):
     }
 
 
+def running_totals(shelf):
+    count_reporters(shelf.store, shelf.name)
+    dataset = shelf.dataset
+    with shelf.store.read() as connection:
+        return read_totals(connection, dataset)
+
+
+def reports_of_all_time(shelf):
+    dataset = shelf.dataset
+    with shelf.store.read() as connection:
+        return count_reports(connection, dataset, None, None)
+
+
 @pytest.mark.parametrize("small_passes", [False, True])
 @settings(
     max_examples=15,
@@ -93,6 +110,7 @@ def test_class_counts_equal_a_plain_recount(store, monkeypatch, small_passes, st
     if small_passes:
         for limit in ("MOST_POSTS_TO_ADJUST", "SERIES_PER_PASS", "MENTIONS_PER_PASS"):
             monkeypatch.setattr(recount, f"_{limit}", 3)
+        monkeypatch.setattr(reporters, "_AUTHORS_PER_PASS", 1)
     base = next(_datasets) * 1_000
     shelf, standing, deleted = Shelf(store, f"dataset {base}"), {}, set()
     for edit, (number, version, rolled_up) in enumerate(steps):
@@ -111,6 +129,7 @@ def test_class_counts_equal_a_plain_recount(store, monkeypatch, small_passes, st
             shelf.add(deleted_posts=(key,))
         if rolled_up:
             roll_up(store, shelf.name)
+            count_reporters(store, shelf.name)
 
     posts = [standing[key] for key in standing.keys() - deleted]
     spanish = [candidate for candidate in posts if candidate.context.country]
@@ -126,14 +145,16 @@ def test_class_counts_equal_a_plain_recount(store, monkeypatch, small_passes, st
             dataset_id=shelf.dataset.id
         )
         assert (connection.scalar(relevant) or 0) == sum(bool(c.text) for c in posts)
+    assert running_totals(shelf) == reports_of_all_time(shelf)
 
 
-def test_a_post_in_a_busy_series_is_counted_without_reading_the_rest(file_shelf):
+@pytest.mark.parametrize("catch_up", [roll_up, count_reporters])
+def test_a_post_in_a_busy_series_is_counted_without_reading_the_rest(file_shelf, catch_up):
     def steps_to_count_one_more():
-        roll_up(file_shelf.store, "replay")
+        catch_up(file_shelf.store, "replay")
         file_shelf.add(post())
         steps.clear()
-        roll_up(file_shelf.store, "replay")
+        catch_up(file_shelf.store, "replay")
         return len(steps)
 
     steps = []
@@ -148,6 +169,45 @@ def test_a_post_in_a_busy_series_is_counted_without_reading_the_rest(file_shelf)
 
     assert steps_to_count_one_more() < 1.5 * in_a_quiet_one
     assert file_shelf.posts()["semaglutide"] == 1_012
+
+
+def test_a_copied_report_is_one_reporters_until_the_copy_is_deleted(shelf):
+    shelf.add(post(author=1, wording=7), post(author=1, hours=48))
+    assert running_totals(shelf).by_drug["drug:semaglutide"] == 1
+
+    shelf.add(post(key=20, author=2, wording=7, hours=24), post(key=30, author=3, wording=7))
+    assert running_totals(shelf).by_drug["drug:semaglutide"] == 2
+
+    shelf.add(deleted_posts=(20, 30))
+    assert running_totals(shelf).by_drug["drug:semaglutide"] == 1
+
+
+def test_expired_days_leave_the_totals_and_the_mentions(shelf):
+    shelf.add(post(), post("I get nausea from sertraline", hours=48))
+    assert "drug:semaglutide" in running_totals(shelf).by_drug
+
+    assert expire_history(shelf.store, shelf.dataset, floor(NOON + DAY, DAY))
+
+    assert "drug:semaglutide" not in running_totals(shelf).by_drug
+    assert running_totals(shelf).by_drug["drug:sertraline"] == 1
+    with shelf.store.read() as connection:
+        assert connection.scalar(select(func.min(schema.mention_rows.c.hour))) == NOON + 2 * DAY
+
+
+def test_a_count_of_reporters_that_is_overtaken_stores_nothing_stale(shelf, monkeypatch):
+    shelf.add(post(key=1, author=5))
+    read = reporters._pairs_now
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        stale = read(*arguments)
+        count_reporters(shelf.store, "replay")
+        shelf.add(deleted_posts=(1,))
+        return stale
+
+    monkeypatch.setattr(reporters, "_pairs_now", overtaken)
+
+    assert running_totals(shelf) == ({}, {})
 
 
 def test_two_roll_ups_of_one_change_count_it_once(shelf, monkeypatch):

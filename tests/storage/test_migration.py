@@ -84,6 +84,8 @@ def test_a_migration_that_is_killed_loses_nothing_and_the_next_opens_whole(old_u
 def test_it_gains_classes_and_reactions_and_delivers_what_was_pending(old_url):
     with Monitor(old_url, "live") as monitor:
         drug, drug_class = (monitor.counts(name, top=1)[0] for name in ("Ozempic", "GLP-1"))
+        pairs = monitor.disproportionality()
+        assert pairs and pairs == monitor.disproportionality(since="2000-01-01")
     assert (drug_class.posts, drug_class.reactions) == (drug.posts, drug.reactions)
     assert drug.reactions == 31  # Thirty authors, and three who posted one text.
 

@@ -75,6 +75,14 @@ class Terms(NamedTuple):
             tuple(map(moved, self.voices, before.voices, after.voices)),
         )
 
+    def merging_copies(self, tied: Sequence[Row]) -> "Terms":
+        """Plain counts, with the voices that copies leave them.
+
+        `tied` must hold every copy, and every post by their authors or in their conversations.
+        """
+        part = count_terms(tied)
+        return self.replacing(part._replace(voices=part.distinct), part)
+
 
 def count_figures(rows: Sequence[Row]) -> Figures:
     return count_terms(rows).figures

@@ -6,7 +6,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from sidewatch.pipeline.intake.regroup import regroup_for_reading
-from sidewatch.pipeline.judging.disproportionality import keep_pairs, pairs_if_due
+from sidewatch.pipeline.judging.disproportionality import measure_pairs
 from sidewatch.pipeline.judging.judge import (
     Judgement,
     Start,
@@ -17,6 +17,7 @@ from sidewatch.pipeline.judging.judge import (
     search_terms_of,
 )
 from sidewatch.pipeline.judging.keeping import keep_bands, replace_signals
+from sidewatch.pipeline.judging.reporters import count_reporters
 from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.pipeline.known_effects import known_effects_version, read_known_effects
 from sidewatch.records import BusyConversation, Signal
@@ -29,6 +30,7 @@ from sidewatch.storage.signals import checkpoints, conversations
 from sidewatch.storage.signals.detection import Detection, read_detection, save_detection
 from sidewatch.storage.signals.episodes import lock_signals, read_signals
 from sidewatch.storage.signals.history import days_changed_since
+from sidewatch.storage.signals.pairs import replace_pair_statistics
 from sidewatch.storage.signals.search_terms import stated_search_terms
 from sidewatch.storage.signals.status import judging_status
 from sidewatch.text.known_effects import KnownEffects
@@ -110,7 +112,7 @@ def refresh(store: Store, name: str | None, settings: Settings) -> None:
         alike = last if last and (last.rule, last.search_terms.split()) == (rule, terms) else None
         start = _resumption(connection, dataset, alike) if alike else None
         judgement = judge(connection, dataset, settings, terms, known, start=start)
-        pairs = pairs_if_due(connection, dataset, settings, known, alike)
+        pairs = measure_pairs(connection, dataset, settings, known)
     cause, note = judgement.status()
     detection = Detection(
         revision=dataset.revision,
@@ -122,14 +124,13 @@ def refresh(store: Store, name: str | None, settings: Settings) -> None:
         cause=cause,
         note=note,
         progress="{}",
-        pairs_of_posts=pairs.posts if pairs else last.pairs_of_posts if last else 0,
     )
     with store.write() as connection:
         lock_signals(connection, dataset)
         overtaken = read_detection(connection, dataset) != last
         if not overtaken and not find_dataset(connection, name).live:
             keep_from(connection, dataset, judgement, start, known)
-            keep_pairs(connection, dataset, pairs)
+            replace_pair_statistics(connection, dataset, pairs)
             save_detection(connection, dataset, detection)
     if overtaken:  # By a run that may have seen fewer posts than this one.
         refresh(store, name, settings)
@@ -167,4 +168,5 @@ def _counted(store: Store, name: str | None, settings: Settings) -> str:
         name = find_dataset(connection, name).name
     regroup_for_reading(store, name, settings)
     roll_up(store, name)
+    count_reporters(store, name)
     return name

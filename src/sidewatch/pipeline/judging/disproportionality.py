@@ -4,33 +4,23 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
 
 from sidewatch.pipeline.intake.regroup import groupings_of, regroup_for_reading
+from sidewatch.pipeline.judging.reporters import count_reporters
 from sidewatch.pipeline.known_effects import read_known_effects
 from sidewatch.records import GROUPING_PREFIXES, Subject
 from sidewatch.settings import Settings
 from sidewatch.signals import disproportionality as measures
 from sidewatch.storage.db.datasets import Dataset, find_dataset
 from sidewatch.storage.db.store import Store
-from sidewatch.storage.signals.detection import Detection
 from sidewatch.storage.signals.history import read_subjects
-from sidewatch.storage.signals.pairs import PairStatistics, count_reports, replace_pair_statistics
-from sidewatch.storage.signals.search_terms import count_posts
+from sidewatch.storage.signals.pairs import PairStatistics, count_reports
+from sidewatch.storage.signals.reporters import ReportCounts, read_totals
 from sidewatch.text.known_effects import KnownEffects
-
-# The table is over all time. Beyond this many posts, a few more cannot move it.
-_POSTS_OF_A_LARGE_DATASET = 50_000
-_CHANGE_WORTH_COUNTING = 0.02
-
-
-class MeasuredPairs(NamedTuple):
-    by_series: dict[int, PairStatistics]
-    posts: int
-    """How many medical posts the dataset had."""
 
 
 def pair_table(
@@ -49,44 +39,25 @@ def pair_table(
     known = read_known_effects(settings)
     regroup_for_reading(store, name, settings)
     with store.read() as connection:
+        name = find_dataset(connection, name).name
+    count_reporters(store, name)
+    with store.read() as connection:
         dataset = find_dataset(connection, name)
-        pairs = _measure(connection, dataset, settings, known, since, until).values()
+        reports = count_reports(connection, dataset, since, until) if since or until else None
+        pairs = measure_pairs(connection, dataset, settings, known, reports).values()
     wanted = (pair for pair in pairs if grouped or not pair.is_grouped)
     return sorted(wanted, key=lambda pair: (-pair.ic025, pair.concept))
 
 
-def pairs_if_due(
+def measure_pairs(
     connection: Connection,
     dataset: Dataset,
     settings: Settings,
     known: KnownEffects | None,
-    last: Detection | None,
-) -> MeasuredPairs | None:
-    """The table to store, unless the one stored at the `last` judgement will do."""
-    posts, _ = count_posts(connection, dataset)
-    if last and (
-        last.revision == dataset.revision and posts == last.pairs_of_posts
-        if posts < _POSTS_OF_A_LARGE_DATASET
-        else abs(posts - last.pairs_of_posts) < _CHANGE_WORTH_COUNTING * posts
-    ):
-        return None
-    return MeasuredPairs(_measure(connection, dataset, settings, known, None, None), posts)
-
-
-def keep_pairs(connection: Connection, dataset: Dataset, pairs: MeasuredPairs | None) -> None:
-    if pairs:
-        replace_pair_statistics(connection, dataset, pairs.by_series)
-
-
-def _measure(
-    connection: Connection,
-    dataset: Dataset,
-    settings: Settings,
-    known: KnownEffects | None,
-    since: datetime | None,
-    until: datetime | None,
+    reports: ReportCounts | None = None,
 ) -> dict[int, PairStatistics]:
-    by_pair, by_drug = count_reports(connection, dataset, since, until)
+    """By series id. Unless `reports` are given, it is over all that `count_reporters` has seen."""
+    by_pair, by_drug = reports or read_totals(connection, dataset)
     if not by_pair:
         return {}
     subjects = read_subjects(connection, by_pair)

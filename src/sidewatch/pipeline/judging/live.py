@@ -12,7 +12,7 @@ from sidewatch.alerts.conversations import announce_conversations
 from sidewatch.buckets import DAY, HOUR, day_number, floor, hour_number, hour_start
 from sidewatch.errors import SidewatchError
 from sidewatch.pipeline.judging.backtest import keep_from
-from sidewatch.pipeline.judging.disproportionality import MeasuredPairs, keep_pairs, pairs_if_due
+from sidewatch.pipeline.judging.disproportionality import measure_pairs
 from sidewatch.pipeline.judging.history import ReadDays
 from sidewatch.pipeline.judging.horizon import working_sources
 from sidewatch.pipeline.judging.judge import (
@@ -25,6 +25,7 @@ from sidewatch.pipeline.judging.judge import (
     search_terms_of,
 )
 from sidewatch.pipeline.judging.keeping import extend_decisions, keep_bands
+from sidewatch.pipeline.judging.reporters import count_reporters
 from sidewatch.pipeline.known_effects import known_effects_version, read_known_effects
 from sidewatch.records import JudgingCause, SignalChange
 from sidewatch.settings import Settings
@@ -37,6 +38,7 @@ from sidewatch.storage.signals.conversations import save_conversations
 from sidewatch.storage.signals.detection import Detection, read_detection, save_detection
 from sidewatch.storage.signals.episodes import lock_signals, read_signals, save_signals, series_ids
 from sidewatch.storage.signals.history import archive_end, days_changed_since
+from sidewatch.storage.signals.pairs import PairStatistics, replace_pair_statistics
 from sidewatch.text.known_effects import KnownEffects
 
 log = logging.getLogger(__name__)
@@ -52,7 +54,7 @@ class _Result(Struct, frozen=True):
     before: Detection | None
     after: Detection
     judgement: Judgement
-    pairs: MeasuredPairs | None
+    pairs: dict[int, PairStatistics] | None
     known: KnownEffects | None
     quiet_until: datetime
     """What an archive or a source's backlog raised until then is history, and pages nobody."""
@@ -67,6 +69,7 @@ def judge_live(
     another process has judged the dataset meanwhile.
     """
     now, until = now.replace(microsecond=0), until.replace(microsecond=0)
+    count_reporters(store, name)
     with store.read() as connection:
         result = _run(store, connection, find_dataset(connection, name), settings, now, until)
     dataset, judgement = result.dataset, result.judgement
@@ -105,9 +108,8 @@ def _run(
     _read_days.setdefault(store, {})[dataset.name] = read
 
     rule = as_json([Rule.of(settings), known_version])
-    alike = last if last and last.rule == rule else None
-    due = new_hour or not alike
-    pairs = pairs_if_due(connection, dataset, settings, known, alike) if due else None
+    due = new_hour or not last or last.rule != rule
+    pairs = measure_pairs(connection, dataset, settings, known) if due else None
 
     reported = max(last_observed(connection, dataset).values(), default=until)
     reached = min(until, reported)
@@ -129,7 +131,6 @@ def _run(
         reached=reached,
         overdue_at=now + _patience(settings),
         alerts_from=alerts_from,
-        pairs_of_posts=pairs.posts if pairs else last.pairs_of_posts if last else 0,
     )
     quiet_until = max(filter(None, [alerts_from, archive_end(connection, dataset), hour_start(0)]))
     return _Result(dataset, before, after, judgement, pairs, known, quiet_until)
@@ -150,7 +151,8 @@ def _keep(connection: Connection, result: _Result) -> None:
             save_signals(connection, dataset, [marked(signal, result.known) for signal in signals])
     else:
         keep_from(connection, dataset, judgement, None, result.known)
-    keep_pairs(connection, dataset, result.pairs)
+    if result.pairs is not None:
+        replace_pair_statistics(connection, dataset, result.pairs)
     save_detection(connection, dataset, result.after)
 
 

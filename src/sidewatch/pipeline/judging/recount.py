@@ -2,22 +2,24 @@
 
 A changed post alters a bucket's figures only through the posts that share its author, thread or
 wording. So just those are counted, with and without the change, and a series with half a million
-posts in its day costs no more than a quiet one. Counting a series afresh gives the same figures.
+posts in its day costs no more than a quiet one. After a very large change the database counts the
+series afresh, which gives the same figures.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import chain, groupby
+from itertools import chain
 from operator import itemgetter
 
 from more_itertools import map_reduce
 from sqlalchemy import Connection
 
-from sidewatch.buckets import DAY, hour_number, hour_start
+from sidewatch.buckets import DAY, hour_start
 from sidewatch.records import Span
 from sidewatch.signals.counting import Figures, Row, Terms, count_terms
 from sidewatch.storage.counts import stale, writing
+from sidewatch.storage.counts.afresh import first_series, plain_counts, tied_to_copies
 from sidewatch.storage.counts.blocks import sum_blocks_of
 from sidewatch.storage.counts.stale import Change, CountedPost
 from sidewatch.storage.counts.writing import Bucket, Slice
@@ -26,7 +28,7 @@ from sidewatch.storage.posts.counted import tied_posts
 
 # These keep a pass small, so that it needs little memory and holds the writers' lock briefly.
 _BUCKETS_PER_PASS = 5_000
-_SERIES_PER_PASS = 1_000
+_SERIES_PER_PASS = 200
 _MENTIONS_PER_PASS = 200_000
 _MOST_POSTS_TO_ADJUST = 20_000
 _HOURS_IN: dict[Span, int] = {"day": 24, "hour": 1}
@@ -90,7 +92,10 @@ class Recount:
         else:
             afresh = set(marked)
             self._adjust(day, net, net.series - afresh)
-        done = self._count_afresh(day, sorted(afresh)[:_SERIES_PER_PASS]) if afresh else []
+        done: Sequence[int] = sorted(afresh)[:_SERIES_PER_PASS]
+        if done:
+            done = first_series(self._connection, done, day, _MENTIONS_PER_PASS)
+            self._count_afresh(day, done)
         self._settled += [entry_id for series_id in done for entry_id in marked.get(series_id, ())]
         if left := afresh.difference(done):
             self._deferred += [(series_id, day) for series_id in left - marked.keys()]
@@ -127,26 +132,29 @@ class Recount:
             stored |= self._stored(span, series_ids, hour_start(hour), hour_start(hour + 1))
         return stored
 
-    def _count_afresh(self, day: datetime, series_ids: list[int]) -> list[int]:
-        """As many of them as this pass has room for, which it returns."""
-        start = hour_number(day)
-        counts: dict[Span, dict[Bucket, Terms]] = {"hour": {}, "day": {}}
-        hours = writing.mentions_by_hour(self._connection, series_ids, day)
-        for series_id, its_hours in groupby(hours, lambda hour: hour[0][0]):
-            whole_day: list[Row] = []
-            for bucket, rows in its_hours:
-                counts["hour"][bucket] = count_terms(rows)
-                whole_day += rows
-            counts["day"][series_id, start] = count_terms(whole_day)
-            self._mentions_read += len(whole_day)
-            if self._mentions_read >= _MENTIONS_PER_PASS or len(counts["hour"]) > _BUCKETS_PER_PASS:
-                series_ids = series_ids[: series_ids.index(series_id) + 1]
-                break
+    def _count_afresh(self, day: datetime, series_ids: Sequence[int]) -> None:
+        """The database counts, and only the few posts that copies bear on are read."""
+        counts = {
+            span: {
+                bucket: Terms(posts, texts, distinct, distinct)
+                for bucket, posts, texts, distinct in plain_counts(
+                    self._connection, span, series_ids, day
+                )
+            }
+            for span in _HOURS_IN
+        }
+        copied = [series for (series, _), its in counts["day"].items() if its.texts < its.posts]
+        tied = list(tied_to_copies(self._connection, copied, day)) if copied else []
+        for span, hours in _HOURS_IN.items():
+            rows: defaultdict[Bucket, list[Row]] = defaultdict(list)
+            for (series_id, hour), row in tied:
+                rows[series_id, hour - hour % hours].append(row)
+            counts[span] |= {b: counts[span][b].merging_copies(its) for b, its in rows.items()}
+        self._mentions_read += sum(terms.posts for terms in counts["day"].values())
         for span, fresh in counts.items():
             stored = self._stored(span, series_ids, day, day + DAY)
             fresh = dict.fromkeys(stored, Terms()) | fresh
             self._counts[span] |= {b: terms for b, terms in fresh.items() if terms != stored.get(b)}
-        return series_ids
 
     def _stored(
         self, span: Span, series_ids: Collection[int], since: datetime, until: datetime

@@ -5,6 +5,8 @@ Each entry belongs to one day, and is of one of three kinds:
 - With `posts`: the posts that one commit took away and added.
 - With `series_id`: that series must be counted afresh.
 - With neither: volume and coverage have changed from that day on.
+
+A second log has the authors and wordings whose reports have changed, on whichever day.
 """
 
 from collections import defaultdict
@@ -21,7 +23,8 @@ from sqlalchemy import Connection, exists, select
 from sidewatch.buckets import DAY, floor, hour_start
 from sidewatch.storage.db.bulk import delete_among, insert_rows
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.db.schema import datasets, stale_counts
+from sidewatch.storage.db.schema import datasets, stale_counts, stale_reporters
+from sidewatch.storage.posts.packing import StoredMention
 
 
 class CountedPost(Struct, frozen=True, array_like=True, gc=False):
@@ -35,8 +38,14 @@ class CountedPost(Struct, frozen=True, array_like=True, gc=False):
     country: str
     platform: str
     epoch: int
-    mentions: list[tuple[int, bool, bool, bool]]
-    """Each series' id, and whether the post is a report, serious and a reaction in it."""
+    mentions: list[StoredMention]
+    own: int
+    """How many of those, at the front, the analyser found. Classes and slices follow from them."""
+
+    @property
+    def reactions(self) -> list[int]:
+        """The series in which it reports an adverse reaction."""
+        return [series for series, report, _, reaction in self.mentions if report and reaction]
 
 
 class Change(Struct, array_like=True):
@@ -52,7 +61,13 @@ Entry = tuple[int, int | Change | None]
 _decode = msgspec.msgpack.Decoder(Change).decode
 
 
+def wordings_of(some: Iterable[CountedPost]) -> set[int]:
+    """Those that another post could share."""
+    return {post.wording for post in some if post.wording != post.key}
+
+
 def log_change(connection: Connection, dataset: Dataset, change: Change) -> None:
+    log_reporters(connection, dataset, [*change.removed, *change.added])
     by_day: defaultdict[int, Change] = defaultdict(Change)
     for post in change.removed:
         by_day[post.hour // 24].removed.append(post)
@@ -67,6 +82,13 @@ def log_change(connection: Connection, dataset: Dataset, change: Change) -> None
         for day, its in by_day.items()
     ]
     insert_rows(connection, stale_counts, rows)
+
+
+def log_reporters(connection: Connection, dataset: Dataset, changed: Iterable[CountedPost]) -> None:
+    if reports := [post for post in changed if post.reactions]:
+        marks = {post.author for post in reports}, wordings_of(reports)
+        row = {"dataset_id": dataset.id, "marks": msgspec.msgpack.encode(marks)}
+        insert_rows(connection, stale_reporters, [row])
 
 
 def log_recounts(

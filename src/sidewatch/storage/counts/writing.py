@@ -1,22 +1,19 @@
 """The stored counts as a roll-up reads and writes them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, select
 
-from sidewatch.buckets import DAY, hour_number, hour_start
+from sidewatch.buckets import hour_number, hour_start
 from sidewatch.records import Span
 from sidewatch.storage.db.bulk import add_to_rows, delete_among, select_among, upsert_rows
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import within
-from sidewatch.storage.db.schema import COUNTS, FIGURES, RELEVANT, mentions
+from sidewatch.storage.db.schema import COUNTS, FIGURES, RELEVANT
 
 Bucket = tuple[int, int]
 """A series' id, and the number of the hour with which an hour or a day starts."""
@@ -36,19 +33,6 @@ def stored_counts(
         (row[0], hour_number(row[1])): (row[3:], row[2] and msgspec.json.decode(row[2]))
         for row in select_among(connection, query, table.c.series_id, series_ids)
     }
-
-
-def mentions_by_hour(
-    connection: Connection, series_ids: Collection[int], day: datetime
-) -> Iterator[tuple[Bucket, list[Any]]]:
-    """The rows that `count_terms` takes, in order of series and hour."""
-    place = mentions.c["series_id", "hour"]
-    counted = mentions.c["author", "wording", "report", "serious", "reaction", "conversation"]
-    query = select(*place, *counted).order_by(*place)
-    query = query.where(place[0].in_(series_ids), *within(place[1], day, day + DAY))
-    with connection.execute(query.execution_options(yield_per=10_000)) as rows:
-        for (series_id, hour), group in groupby(rows, itemgetter(0, 1)):
-            yield (series_id, hour_number(hour)), [row[2:] for row in group]
 
 
 def write_counts(

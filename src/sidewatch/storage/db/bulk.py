@@ -26,6 +26,7 @@ from sqlalchemy import (
     func,
     literal,
     select,
+    tuple_,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -77,6 +78,19 @@ def delete_among(
 ) -> None:
     for among in _among(connection, column, values):
         connection.execute(column.table.delete().where(among, *also))
+
+
+def delete_by_key(
+    connection: Connection, table: Table, rows: Rows, *also: ColumnElement[bool]
+) -> None:
+    """Delete the rows that have the primary keys of these."""
+    key, delete = table.primary_key.columns, table.delete().where(*also)
+    for some in chunked(rows, _MOST_AT_ONCE):
+        if connection.dialect.name == "sqlite":
+            connection.execute(delete.where(*(part == bindparam(part.name) for part in key)), some)
+        else:
+            listed = tuple_(*key).in_(_from_json(table, key.keys()))
+            connection.execute(delete.where(listed), {"rows": _as_json(table, some)})
 
 
 def _among(

@@ -8,13 +8,16 @@ from sqlalchemy import Connection, select
 from sidewatch.buckets import HOUR, floor
 from sidewatch.storage.cases.saving import expire_cases
 from sidewatch.storage.counts.blocks import sum_block
+from sidewatch.storage.counts.stale import log_reporters
 from sidewatch.storage.db import schema
 from sidewatch.storage.db.bulk import delete_among
 from sidewatch.storage.db.datasets import Dataset, lock_dataset, mark_revised
 from sidewatch.storage.db.erasure import note_erasure
-from sidewatch.storage.db.schema import evidence, hourly_counts, mention_rows, posts
+from sidewatch.storage.db.schema import evidence, hourly_counts, posts
 from sidewatch.storage.db.store import Store, StoreError
 from sidewatch.storage.db.timescale import drop_old_chunks
+from sidewatch.storage.posts.counted import counted_posts
+from sidewatch.storage.posts.mentions import delete_mentions
 from sidewatch.storage.signals.detection import daily_bands
 
 _POSTS_PER_TRANSACTION = 2_000
@@ -47,7 +50,9 @@ def _drop_oldest_posts(connection: Connection, dataset: Dataset, before: datetim
     }
     if not times:
         return False
-    delete_among(connection, mention_rows.c.post_key, times, mention_rows.c.hour < before)
+    dropped = counted_posts(connection, times)
+    delete_mentions(connection, dropped)
+    log_reporters(connection, dataset, dropped)
     for column in (evidence.c.post_key, posts.c.key):
         delete_among(connection, column, times)
     reached = max(times.values())

@@ -69,6 +69,8 @@ posts = Table(
     Column("dataset_id", Integer, nullable=False),
     Column("epoch_id", Integer, nullable=False),
     Column("revision", LargeBinary, nullable=False),
+    # Its rows of `mentions`, packed. That takes a sixth of the space of an index on their post.
+    Column("mentions", LargeBinary, nullable=False),
     Column("platform", Text),  # The rest is its `Context`.
     Column("language", Text),
     Column("community", Text),
@@ -141,13 +143,11 @@ mention_rows = Table(
     "mentions",
     metadata,
     Column("hour", Time),
-    Column("post_key", BigInteger, index=True),
+    Column("post_key", BigInteger),
     Column("series_id", Integer),
     Column("report", Boolean, nullable=False),
     Column("serious", Boolean, nullable=False),
     Column("reaction", Boolean, nullable=False, server_default=false()),
-    # It follows from the post's other mentions, as a class's or a country's does.
-    Column("derived", Boolean, nullable=False, server_default=false()),
     PrimaryKeyConstraint("series_id", "hour", "post_key"),
     sqlite_with_rowid=False,
 )
@@ -171,6 +171,16 @@ stale_counts = Table(
     Column("series_id", Integer),
     Column("posts", LargeBinary),
     Index(None, "dataset_id", "day", "id"),
+)
+
+stale_reporters = Table(
+    "stale_reporters",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("dataset_id", Integer, nullable=False),
+    Column("marks", LargeBinary, nullable=False),  # Authors, and wordings.
+    Index(None, "dataset_id", "id"),
+    sqlite_autoincrement=True,  # An id must not come again while a slow reader still holds it.
 )
 
 # The dataset's revision at which each day's counts, volume or coverage last changed.

@@ -6,20 +6,21 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, select
 
-from sidewatch.buckets import DAY, HOUR, hour_number, hour_start
-from sidewatch.storage.counts.stale import CountedPost
+from sidewatch.buckets import DAY, hour_number
+from sidewatch.storage.counts.stale import CountedPost, wordings_of
 from sidewatch.storage.db.bulk import select_among
 from sidewatch.storage.db.filters import within
-from sidewatch.storage.db.schema import mention_rows, posts
+from sidewatch.storage.db.schema import posts
+from sidewatch.storage.posts.packing import unpack_mentions
 
 _POSTS = select(
-    *posts.c["key", "created_at", "author", "wording", "thread", "country", "platform", "epoch_id"]
+    *posts.c["key", "created_at", "author", "wording", "thread"],
+    *posts.c["country", "platform", "epoch_id", "mentions"],
 )
-_MENTIONS = select(*mention_rows.c["post_key", "series_id", "report", "serious", "reaction"])
 
 
 def counted_posts(connection: Connection, keys: Iterable[int]) -> list[CountedPost]:
-    return _with_mentions(connection, list(_find(connection, posts.c.key, keys)))
+    return list(find_posts(connection, posts.c.key, keys))
 
 
 def tied_posts(
@@ -30,44 +31,27 @@ def tied_posts(
 
     def add(column: Column[Any], values: set[int]) -> None:
         on_the_day = within(posts.c.created_at, day, day + DAY)
-        found.update((post.key, post) for post in _find(connection, column, values, *on_the_day))
+        for post in find_posts(connection, column, values, *on_the_day):
+            found[post.key] = post
 
-    wordings = _wordings(changed)
+    wordings = wordings_of(changed)
     add(posts.c.wording, wordings)
     copies = [*changed, *found.values()]
     add(posts.c.author, {post.author for post in copies})
     add(posts.c.thread, {post.conversation for post in copies})
     add(posts.c.key, {post.conversation for post in copies if post.conversation != post.key})
-    add(posts.c.wording, _wordings(found.values()) - wordings)
+    add(posts.c.wording, wordings_of(found.values()) - wordings)
     for post in changed:
         found.pop(post.key, None)
-    return _with_mentions(connection, list(found.values()))
+    return list(found.values())
 
 
-def in_hours_of(some: Collection[CountedPost]) -> list[ColumnElement[bool]]:
-    """Narrows a search of the mentions, so that TimescaleDB skips the other chunks."""
-    hours = [post.hour for post in some] or [0]
-    return within(mention_rows.c.hour, hour_start(min(hours)), hour_start(max(hours)) + HOUR)
-
-
-def _wordings(some: Iterable[CountedPost]) -> set[int]:
-    return {post.wording for post in some if post.wording != post.key}
-
-
-def _find(
+def find_posts(
     connection: Connection, column: Column[Any], values: Iterable[int], *also: ColumnElement[bool]
 ) -> Iterator[CountedPost]:
+    """Those whose `column` is among `values`."""
     rows = select_among(connection, _POSTS.where(*also), column, values)
-    for key, time, author, wording, thread, country, platform, epoch in rows:
+    for key, time, author, wording, thread, country, platform, epoch, packed in rows:
         ties = author, wording or key, thread or key
-        yield CountedPost(key, hour_number(time), *ties, country or "", platform or "", epoch, [])
-
-
-def _with_mentions(connection: Connection, some: list[CountedPost]) -> list[CountedPost]:
-    by_key = {post.key: post for post in some}
-    query = _MENTIONS.where(*in_hours_of(some))
-    for key, series_id, report, serious, reaction in select_among(
-        connection, query, mention_rows.c.post_key, by_key
-    ):
-        by_key[key].mentions.append((series_id, report, serious, reaction))
-    return some
+        origin = country or "", platform or "", epoch
+        yield CountedPost(key, hour_number(time), *ties, *origin, *unpack_mentions(packed))

@@ -12,6 +12,7 @@ from sidewatch.storage.db.bulk import select_among
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import within
 from sidewatch.storage.db.schema import epochs, evidence, mentions, posts, series
+from sidewatch.storage.posts.counted import counted_posts
 from sidewatch.storage.posts.mentions import own_mentions
 from sidewatch.storage.posts.packing import unpack
 
@@ -100,7 +101,8 @@ def read_post(
     kept = select(*evidence.c["text", "link", "analysis"]).filter_by(post_key=key)
     text, link, packed = connection.execute(kept.where(unexpired())).first() or ("", None, None)
     analysis = unpack(text, packed) if packed else None
-    return _candidate(*post, text, link), analysis, own_mentions(connection, [key]).get(key, [])
+    (own,) = own_mentions(connection, counted_posts(connection, [key]))
+    return _candidate(*post, text, link), analysis, own
 
 
 def kept_posts(connection: Connection, keys: Iterable[int]) -> list[Candidate]:

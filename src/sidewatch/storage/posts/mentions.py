@@ -1,18 +1,18 @@
 """Store which series each post counts in, its classes and its country's slices included."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, select
 
-from sidewatch.buckets import hour_start
+from sidewatch.buckets import HOUR, hour_start
 from sidewatch.records import Mention, Subject
 from sidewatch.storage.counts.stale import CountedPost
-from sidewatch.storage.db.bulk import delete_among, insert_missing, insert_rows, select_among
+from sidewatch.storage.db.bulk import delete_by_key, insert_missing, insert_rows, select_among
 from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.db.filters import within
 from sidewatch.storage.db.schema import datasets, mention_rows, series, sliced_concepts
-from sidewatch.storage.posts.counted import in_hours_of
 from sidewatch.text.groupings import Groupings, merge_mentions
 
 ALWAYS_SLICED = ("disease", "syndrome")
@@ -31,29 +31,45 @@ def place_mentions(
     dataset: Dataset,
     groupings: Groupings,
     posts: Sequence[tuple[CountedPost, Sequence[Mention]]],
-) -> list[tuple[CountedPost, int]]:
-    """Each post with all its mentions, and how many of them, at the front, are its own.
-
-    Series that are new to the dataset are made.
-    """
+) -> list[CountedPost]:
+    """Each post with its own mentions, and all that follow from them. New series are made."""
     if not posts:
         return []
     sliced = set(connection.scalars(select(sliced_concepts)))
     widened = [list(_widen(own, post.country, groupings, sliced)) for post, own in posts]
     ids = _series_ids(connection, dataset, {m.subject for its in widened for m in its})
     return [
-        (
-            replace(
-                post, mentions=[(ids[m.subject], m.report, m.serious, m.reaction) for m in its]
-            ),
-            len({mention.subject.concept for mention in own}),
+        replace(
+            post,
+            mentions=[(ids[m.subject], m.report, m.serious, m.reaction) for m in its],
+            own=len({mention.subject.concept for mention in own}),
         )
         for (post, own), its in zip(posts, widened, strict=True)
     ]
 
 
-def insert_mentions(connection: Connection, placed: Iterable[tuple[CountedPost, int]]) -> None:
-    rows = [
+def insert_mentions(connection: Connection, posts: Iterable[CountedPost]) -> None:
+    insert_rows(connection, mention_rows, _rows(posts))
+
+
+def delete_mentions(connection: Connection, posts: Collection[CountedPost]) -> None:
+    if hours := [post.hour for post in posts]:
+        # The period lets TimescaleDB skip the other chunks.
+        period = within(mention_rows.c.hour, hour_start(min(hours)), hour_start(max(hours)) + HOUR)
+        delete_by_key(connection, mention_rows, _rows(posts), *period)
+
+
+def own_mentions(connection: Connection, posts: Collection[CountedPost]) -> list[list[Mention]]:
+    """For each post, those that the analyser found."""
+    own = [post.mentions[: post.own] for post in posts]
+    ids = {mention[0] for its in own for mention in its}
+    rows = select_among(connection, select(series.c.id, *_SUBJECT), series.c.id, ids)
+    subjects = {series_id: Subject(*subject) for series_id, *subject in rows}
+    return [[Mention(subjects[series_id], *flags) for series_id, *flags in its] for its in own]
+
+
+def _rows(posts: Iterable[CountedPost]) -> list[dict[str, Any]]:
+    return [
         {
             "hour": hour,
             "post_key": post.key,
@@ -61,33 +77,11 @@ def insert_mentions(connection: Connection, placed: Iterable[tuple[CountedPost, 
             "report": report,
             "serious": serious,
             "reaction": reaction,
-            "derived": position >= own,
         }
-        for post, own in placed
+        for post in posts
         for hour in [hour_start(post.hour)]
-        for position, (series_id, report, serious, reaction) in enumerate(post.mentions)
+        for series_id, report, serious, reaction in post.mentions
     ]
-    insert_rows(connection, mention_rows, rows)
-
-
-def delete_mentions(connection: Connection, posts: Collection[CountedPost]) -> None:
-    keys = [post.key for post in posts]
-    delete_among(connection, mention_rows.c.post_key, keys, *in_hours_of(posts))
-
-
-def own_mentions(connection: Connection, keys: Iterable[int]) -> dict[int, list[Mention]]:
-    """Those that the analyser found, from which the rest follow."""
-    query = (
-        select(*mention_rows.c["post_key", "report", "serious", "reaction"], *_SUBJECT)
-        .join_from(mention_rows, series, series.c.id == mention_rows.c.series_id)
-        .where(~mention_rows.c.derived)
-    )
-    found = defaultdict(list)
-    for key, report, serious, reaction, *subject in select_among(
-        connection, query, mention_rows.c.post_key, keys
-    ):
-        found[key].append(Mention(Subject(*subject), report, serious, reaction))
-    return found
 
 
 def _widen(

@@ -1,11 +1,15 @@
-"""An analysis as the store keeps it: JSON without the text, deflated to about a fifth."""
+"""The compact forms in which the store keeps a post's analysis and its mentions."""
 
 import zlib
+from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
 
 from sidewatch.records import Analysis
+
+StoredMention = tuple[int, bool, bool, bool]
+"""A series' id, and whether the post is a report, serious and a reaction in it."""
 
 # Deflate refers back to this and to the post's text, in place of spelling them out.
 # Stored rows cannot be read without it, so it never changes.
@@ -22,10 +26,11 @@ _USUAL = (
 )
 _HEADERLESS = -15
 _decode = msgspec.json.Decoder(Analysis).decode
+_decode_numbers = msgspec.msgpack.Decoder(list[int]).decode
 
 
 def pack(analysis: Analysis) -> tuple[str, bytes]:
-    """The `text` and `analysis` columns."""
+    """The `text` column, and `analysis`: JSON without the text, deflated to about a fifth."""
     text = analysis.text.replace("\0", "\ufffd")  # PostgreSQL's text holds no NUL.
     return text, deflate(msgspec.json.encode(replace(analysis, text="")), text)
 
@@ -38,3 +43,17 @@ def unpack(text: str, packed: bytes) -> Analysis:
 def deflate(json: bytes, text: str) -> bytes:
     deflater = zlib.compressobj(wbits=_HEADERLESS, memLevel=4, zdict=text.encode() + _USUAL)
     return deflater.compress(json) + deflater.flush()
+
+
+def pack_mentions(mentions: Iterable[StoredMention], own: int) -> bytes:
+    """The first `own` are those that the analyser found, and the rest follow from them."""
+    numbers = [
+        series_id << 3 | report << 2 | serious << 1 | reaction
+        for series_id, report, serious, reaction in mentions
+    ]
+    return msgspec.msgpack.encode([own, *numbers])
+
+
+def unpack_mentions(packed: bytes) -> tuple[list[StoredMention], int]:
+    own, *numbers = _decode_numbers(packed)
+    return [(n >> 3, n & 4 > 0, n & 2 > 0, n & 1 > 0) for n in numbers], own

@@ -1,12 +1,13 @@
 """Apply changed classes, groups, syndromes and slices to stored posts. It needs no text."""
 
-from sqlalchemy import Connection, exists, func, literal, select
+from sqlalchemy import Connection, bindparam, exists, func, literal, select
 
 from sidewatch.storage.counts.stale import Change, log_change
 from sidewatch.storage.db.datasets import Dataset, update_dataset
 from sidewatch.storage.db.schema import posts, series
 from sidewatch.storage.posts import mentions
 from sidewatch.storage.posts.counted import counted_posts
+from sidewatch.storage.posts.packing import pack_mentions
 from sidewatch.text.groupings import Groupings
 from sidewatch.text.names import series_subject
 
@@ -36,15 +37,20 @@ def regroup_some(connection: Connection, dataset: Dataset, groupings: Groupings)
         posts.c.dataset_id == dataset.id, posts.c.key > dataset.regrouped_to
     )
     keys = connection.scalars(following.order_by(posts.c.key).limit(_POSTS_PER_TRANSACTION)).all()
-    stored = {post.key: post for post in counted_posts(connection, keys)}
-    own = mentions.own_mentions(connection, keys)
-    placed = mentions.place_mentions(
-        connection, dataset, groupings, [(stored[key], its) for key, its in own.items()]
-    )
-    changed = [(p, n) for p, n in placed if set(p.mentions) != set(stored[p.key].mentions)]
-    change = Change([stored[post.key] for post, _ in changed], [post for post, _ in changed])
+    stored = counted_posts(connection, keys)
+    own = list(zip(stored, mentions.own_mentions(connection, stored), strict=True))
+    placed = mentions.place_mentions(connection, dataset, groupings, own)
+    change = Change()
+    for old, new in zip(stored, placed, strict=True):
+        if set(old.mentions) != set(new.mentions):
+            change.removed.append(old)
+            change.added.append(new)
     mentions.delete_mentions(connection, change.removed)
-    mentions.insert_mentions(connection, changed)
+    mentions.insert_mentions(connection, change.added)
+    if rows := [
+        {"post": p.key, "mentions": pack_mentions(p.mentions, p.own)} for p in change.added
+    ]:
+        connection.execute(posts.update().where(posts.c.key == bindparam("post")), rows)
     log_change(connection, dataset, change)
     more = len(keys) == _POSTS_PER_TRANSACTION
     update_dataset(connection, dataset, regrouped_to=keys[-1] if more else None)

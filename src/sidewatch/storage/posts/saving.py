@@ -23,7 +23,7 @@ from sidewatch.storage.db.schema import epochs, evidence, posts, tombstones
 from sidewatch.storage.posts import mentions
 from sidewatch.storage.posts.counted import counted_posts
 from sidewatch.storage.posts.epochs import Epoch, epoch_id
-from sidewatch.storage.posts.packing import pack
+from sidewatch.storage.posts.packing import pack, pack_mentions
 from sidewatch.storage.posts.threads import queue_replies
 from sidewatch.text.groupings import Groupings
 
@@ -187,26 +187,26 @@ def _insert(
     connection: Connection, dataset: Dataset, entries: Sequence[_Entry], groupings: Groupings
 ) -> list[CountedPost]:
     ids = {epoch: epoch_id(connection, dataset, epoch) for epoch in {e.epoch for e in entries}}
-    insert_rows(
-        connection, posts, [_post_row(dataset, e.post.candidate, ids[e.epoch]) for e in entries]
-    )
-    texts = [_evidence_row(dataset, e.post, e.keeping) for e in entries if e.keeping]
-    insert_rows(connection, evidence, texts)
     counted = [(_counted(e.post.candidate, ids[e.epoch]), e.post.mentions) for e in entries]
     placed = mentions.place_mentions(connection, dataset, groupings, counted)
+    rows = [_post_row(dataset, e.post.candidate, p) for e, p in zip(entries, placed, strict=True)]
+    insert_rows(connection, posts, rows)
+    texts = [_evidence_row(dataset, e.post, e.keeping) for e in entries if e.keeping]
+    insert_rows(connection, evidence, texts)
     mentions.insert_mentions(connection, placed)
-    return [post for post, _ in placed]
+    return placed
 
 
-def _post_row(dataset: Dataset, candidate: Candidate, epoch: int) -> dict[str, Any]:
+def _post_row(dataset: Dataset, candidate: Candidate, counted: CountedPost) -> dict[str, Any]:
     return asdict(candidate.context) | {
         "key": candidate.key,
         "author": candidate.author,
         "wording": None if candidate.wording == candidate.key else candidate.wording,
         "created_at": candidate.created_at,
         "dataset_id": dataset.id,
-        "epoch_id": epoch,
+        "epoch_id": counted.epoch,
         "revision": candidate.revision,
+        "mentions": pack_mentions(counted.mentions, counted.own),
     }
 
 
@@ -234,4 +234,5 @@ def _counted(candidate: Candidate, epoch: int) -> CountedPost:
         platform=context.platform or "",
         epoch=epoch,
         mentions=[],
+        own=0,
     )

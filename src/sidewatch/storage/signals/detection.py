@@ -41,7 +41,6 @@ detections = Table(
     Column("overdue_at", Time),
     Column("alerts_from", Time),
     Column("search_terms", Text, nullable=False, server_default=""),
-    Column("pairs_of_posts", BigInteger, nullable=False, server_default="0"),
 )
 
 BAND = ("reports_expected", "reports_limit", "posts_expected", "posts_limit")
@@ -74,8 +73,6 @@ class Detection(Struct, frozen=True, kw_only=True):
     """What the next live run goes on from, as JSON."""
     search_terms: str
     """The ids of the drugs that it was taken to be collected by, with spaces between."""
-    pairs_of_posts: int
-    """How many medical posts it had when its disproportionality was last measured."""
     cause: JudgingCause | None = None
     reached: datetime | None = None
     """How far the posts have been judged, which may be part of the way through an hour."""

@@ -22,6 +22,7 @@ from sidewatch.storage.db.bulk import insert_rows
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import within
 from sidewatch.storage.db.schema import mention_rows, metadata, posts, series
+from sidewatch.storage.signals.reporters import ADVERSE_PAIRS, ReportCounts
 
 
 class PairStatistics(Struct, frozen=True, gc=False):
@@ -72,15 +73,12 @@ pair_statistics = Table(
 
 def count_reports(
     connection: Connection, dataset: Dataset, since: datetime | None, until: datetime | None
-) -> tuple[dict[int, int], dict[str, int]]:
-    """The distinct authors who report each pair, by series id, and each drug or class.
+) -> ReportCounts:
+    """Within one period, which the running totals cannot tell.
 
-    As in `counting.voices`, everyone who posted the same long text is one author.
+    As in `counting.voices`, everyone who posted the same long text is one reporter.
     """
-    pairs = select(*series.c["id", "drug"]).filter_by(
-        dataset_id=dataset.id, kind="pair", country=""
-    )
-    effects = pairs.where(~series.c.effect.startswith("situation:")).subquery()
+    effects = ADVERSE_PAIRS.where(series.c.dataset_id == dataset.id).subquery()
     reports = (
         select(*effects.c, *posts.c["author", "wording"])
         .join_from(effects, mention_rows, mention_rows.c.series_id == effects.c.id)
@@ -99,7 +97,9 @@ def count_reports(
     by_pair = select(told.c.id, null(), func.count()).group_by(told.c.id)
     by_drug = select(null(), told.c.drug, func.count(told.c.voice.distinct())).group_by(told.c.drug)
     rows = connection.execute(union_all(by_pair, by_drug)).all()
-    return {pair: n for pair, _, n in rows if pair}, {drug: n for _, drug, n in rows if drug}
+    return ReportCounts(
+        {pair: n for pair, _, n in rows if pair}, {drug: n for _, drug, n in rows if drug}
+    )
 
 
 def replace_pair_statistics(

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, func, select
 from sidewatch.storage.db.bookmarks import load_bookmark, save_bookmark
 from sidewatch.storage.db.bulk import select_among
 from sidewatch.storage.db.datasets import Dataset
-from sidewatch.storage.db.schema import daily_posts, daily_volume, mention_rows, posts, series
+from sidewatch.storage.db.schema import daily_posts, daily_volume, posts, series
+from sidewatch.storage.posts.counted import counted_posts
 
 _BOOKMARK = "collected-by"
 _SAMPLE = 2_000
@@ -29,12 +30,12 @@ def sample_of_drugs(connection: Connection, dataset: Dataset) -> list[set[str]]:
     query = select(posts.c.key, about).where(posts.c.dataset_id == dataset.id)
     rows = connection.execute(query.order_by(posts.c.key).limit(_SAMPLE))
     drugs = {key: {about} if about else set() for key, about in rows}
-    named = select(mention_rows.c.post_key, *series.c["kind", "concept"]).join_from(
-        mention_rows, series, series.c.id == mention_rows.c.series_id
-    )
-    for key, kind, concept in select_among(connection, named, mention_rows.c.post_key, drugs):
-        if kind == "drug":
-            drugs[key].add(concept)
+    sample = counted_posts(connection, drugs)
+    ids = {mention[0] for post in sample for mention in post.mentions}
+    of_drugs = select(*series.c["id", "concept"]).filter_by(kind="drug")
+    named = dict(select_among(connection, of_drugs, series.c.id, ids))
+    for post in sample:
+        drugs[post.key].update(named[series] for series, *_ in post.mentions if series in named)
     return list(drugs.values())
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from alembic import op
-from more_itertools import map_reduce
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -27,7 +26,7 @@ from sidewatch.storage.cases.findings import Finding, findings_in
 from sidewatch.storage.cases.saving import finding_rows
 from sidewatch.storage.db.bulk import insert_rows, select_among
 from sidewatch.storage.db.types import NAMING, Key, Time
-from sidewatch.storage.posts.packing import unpack
+from sidewatch.storage.posts.packing import unpack, unpack_mentions
 
 _QUEUE_ORDER = "case_is_serious", "created_at", "post_key"
 _FILTERS = "drug", "effect", "situation", "serious", "score", "country"
@@ -108,14 +107,13 @@ Table(
 _posts = table(
     "posts",
     column("key", BigInteger),
-    *map(column, ("dataset_id", "author", "wording")),
+    *map(column, ("dataset_id", "author", "wording", "mentions")),
     column("created_at", Time),
 )
 _evidence = table("evidence", column("post_key", BigInteger), column("text"), column("analysis"))
-_mentions = table(
-    "mentions", column("post_key", BigInteger), *map(column, ("series_id", "report", "serious"))
+_series = table(
+    "series", column("id", Integer), *map(column, ("kind", "concept", "name", "drug", "effect"))
 )
-_series = table("series", *map(column, ("id", "kind", "concept", "name", "drug", "effect")))
 
 
 def upgrade() -> None:
@@ -131,20 +129,22 @@ def _rows(connection: Connection, posts: Sequence[Any]) -> Iterator[dict[str, An
     keys = {post.key for post in posts}
     kept = select_among(connection, select(_evidence), _evidence.c.post_key, keys)
     found = {key: findings_in(unpack(words, packed)) for key, words, packed in kept}
-    reported = select(_mentions.c.post_key, _mentions.c.serious, _series)
-    reported = reported.where(_series.c.id == _mentions.c.series_id, _mentions.c.report)
-    textless = select_among(connection, reported, _mentions.c.post_key, keys - found.keys())
-    for key, mentions in map_reduce(textless, lambda mention: mention.post_key).items():
-        found[key] = _findings_from(mentions)
-    for key, dataset_id, author, wording, created_at in posts:
+    textless = {
+        post.key: unpack_mentions(post.mentions)[0] for post in posts if post.key not in found
+    }
+    ids = {mention[0] for mentions in textless.values() for mention in mentions}
+    series = {row.id: row for row in select_among(connection, select(_series), _series.c.id, ids)}
+    for key, mentions in textless.items():
+        reported = {series[its]: serious for its, report, serious, _ in mentions if report}
+        found[key] = _findings_from(list(reported), any(reported.values()))
+    for key, dataset_id, author, wording, _, created_at in posts:
         candidate = Candidate(key, author, wording or key, b"", created_at, "")
         yield from finding_rows(dataset_id, candidate, found.get(key, ()), "new")
 
 
-def _findings_from(mentions: Sequence[Any]) -> list[Finding]:
+def _findings_from(mentions: Sequence[Any], serious: bool) -> list[Finding]:
     """Without the text, a reaction shows only in a pair, or in the post's being serious."""
     names = {mention.concept: mention.name for mention in mentions}
-    serious = any(mention.serious for mention in mentions)
     sides = [(m.drug, m.effect) for m in mentions if m.kind == "pair"]
     if serious and not sides:
         sides = [(m.concept, None) for m in mentions if m.kind == "drug"] or [(None, None)]

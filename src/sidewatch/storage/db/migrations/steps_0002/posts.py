@@ -1,10 +1,13 @@
 """Posts, their context and their counts."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
 from alembic import op
+from more_itertools import map_reduce
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -27,10 +30,10 @@ from sqlalchemy import (
     text,
 )
 
-from sidewatch.storage.db.bulk import insert_rows
+from sidewatch.storage.db.bulk import insert_rows, select_among
 from sidewatch.storage.db.timescale import create_hypertables
 from sidewatch.storage.db.types import NAMING, Key, Time
-from sidewatch.storage.posts.packing import deflate
+from sidewatch.storage.posts.packing import deflate, pack_mentions
 
 _REBUILT = ("posts", "mentions", "evidence", "stale_counts")
 _FIGURES = ("posts", "texts", "authors", "reports", "serious", "reactions", "conversations")
@@ -52,7 +55,7 @@ Table(
     Column("version", Text, primary_key=True),
     Column("digests", LargeBinary, nullable=False),
 )
-Table(
+posts = Table(
     "posts",
     metadata,
     Column("key", Key, primary_key=True, autoincrement=False),
@@ -63,6 +66,7 @@ Table(
     Column("dataset_id", Integer, nullable=False),
     Column("epoch_id", Integer, nullable=False),
     Column("revision", LargeBinary, nullable=False),
+    Column("mentions", LargeBinary, nullable=False),
     *(Column(name, Text) for name in _CONTEXT),
     Column("about_from_community", Boolean, nullable=False, server_default=false()),
     Column("thread_about", Text),
@@ -95,7 +99,7 @@ evidence = Table(
     Index(None, "dataset_id", "hour"),
 )
 Table("sliced_concepts", metadata, Column("concept", Text, primary_key=True))
-Table(
+mentions = Table(
     "mentions",
     metadata,
     Column("hour", Time),
@@ -104,9 +108,8 @@ Table(
     Column("report", Boolean, nullable=False),
     Column("serious", Boolean, nullable=False),
     Column("reaction", Boolean, nullable=False, server_default=false()),
-    Column("derived", Boolean, nullable=False, server_default=false()),
     PrimaryKeyConstraint("series_id", "hour", "post_key"),
-    Index(None, "post_key"),
+    Index("mentions_by_post", "post_key"),  # Only for as long as this step needs it.
     sqlite_with_rowid=False,
 )
 Table(
@@ -118,6 +121,15 @@ Table(
     Column("series_id", Integer),
     Column("posts", LargeBinary),
     Index(None, "dataset_id", "day", "id"),
+)
+stale_reporters = Table(
+    "stale_reporters",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("dataset_id", Integer, nullable=False),
+    Column("marks", LargeBinary, nullable=False),
+    Index(None, "dataset_id", "id"),
+    sqlite_autoincrement=True,
 )
 Table(
     "changed_days",
@@ -148,8 +160,9 @@ def upgrade() -> None:
     metadata.create_all(connection, checkfirst=False)
     create_hypertables(connection, ["mentions", "evidence"])
     _add_columns(connection)
-    _copy_posts(connection, now)
     _copy_mentions()
+    _copy_posts(connection, now)
+    op.drop_index("mentions_by_post")
     _copy_evidence(connection, now)
     _mark_stale(connection)
     op.drop_column("datasets", "volume_stale_since")
@@ -199,11 +212,12 @@ def _copy_posts(connection: Connection, now: datetime) -> None:
         " SELECT dataset_id, analyser, '' FROM old_posts WHERE analyser <> ''"
         " GROUP BY dataset_id, analyser ORDER BY min(created_at)"
     )
-    op.execute(
-        "INSERT INTO posts (key, author, wording, created_at, dataset_id, epoch_id, revision)"
-        " SELECT key, author, nullif(wording, key), created_at, dataset_id, epochs.id, revision"
-        " FROM old_posts JOIN epochs USING (dataset_id, analyser)"
-    )
+    old = text(
+        "SELECT key, author, nullif(wording, key) AS wording, created_at, dataset_id, revision,"
+        " epochs.id AS epoch_id FROM old_posts JOIN epochs USING (dataset_id, analyser)"
+    ).columns(created_at=Time)
+    for page in connection.execute(old.execution_options(yield_per=5_000)).partitions():
+        _insert_posts(connection, page)
     # An edit that left nothing medical was kept as a post, with its author.
     edits = text(
         "INSERT INTO tombstones (key, expires_at, dataset_id, revision)"
@@ -217,6 +231,24 @@ def _copy_posts(connection: Connection, now: datetime) -> None:
             f" SELECT dataset_id, {_start_of(connection, span, 'created_at')}, '', '', epoch_id,"
             " count(*) FROM posts GROUP BY 1, 2, 5"
         )
+
+
+def _insert_posts(connection: Connection, page: Sequence[Any]) -> None:
+    """With their mentions, and with a mark for each author who has reactions to be counted."""
+    query = select(*mentions.c["post_key", "series_id", "report", "serious", "reaction"])
+    found = defaultdict(list)
+    for row in select_among(connection, query, mentions.c.post_key, [post.key for post in page]):
+        found[row.post_key].append(row[1:])
+    rows = [
+        post._asdict() | {"mentions": pack_mentions(found[post.key], len(found[post.key]))}
+        for post in page
+    ]
+    insert_rows(connection, posts, rows)
+    told = (p for p in page if any(report and reaction for _, report, _, reaction in found[p.key]))
+    for dataset, its in map_reduce(told, lambda post: post.dataset_id).items():
+        marks = {post.author for post in its}, {post.wording for post in its} - {None}
+        entry = {"dataset_id": dataset, "marks": msgspec.msgpack.encode(marks)}
+        insert_rows(connection, stale_reporters, [entry])
 
 
 def _copy_mentions() -> None:

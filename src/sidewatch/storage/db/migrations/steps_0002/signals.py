@@ -3,9 +3,9 @@
 import json
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Text, text
+from sqlalchemy import Boolean, Column, Double, Integer, LargeBinary, Text, text
 
-from sidewatch.storage.db.types import Time
+from sidewatch.storage.db.types import Key, Time
 
 
 def upgrade() -> None:
@@ -31,6 +31,23 @@ def upgrade() -> None:
         "busy_conversations",
         ["dataset_id", "noticed_at"],
     )
+    op.create_table(
+        "reporters",
+        Column("key", Key, primary_key=True, autoincrement=False),
+        Column("dataset_id", Integer, nullable=False),
+        Column("pairs", LargeBinary, nullable=False),
+    )
+    for name, subject in (
+        ("pair_reports", ("series_id", Integer)),
+        ("drug_reports", ("drug", Text)),
+    ):
+        op.create_table(
+            name,
+            Column("dataset_id", Integer, primary_key=True),
+            Column(*subject, primary_key=True),
+            Column("reports", Integer, nullable=False),
+            sqlite_with_rowid=False,
+        )
 
 
 def _explain_and_rank_signals() -> None:
@@ -66,9 +83,6 @@ def _say_why_not_judging() -> None:
     op.add_column("detections", Column("overdue_at", Time))
     op.add_column("detections", Column("alerts_from", Time))
     op.add_column("detections", Column("search_terms", Text, nullable=False, server_default=""))
-    op.add_column(
-        "detections", Column("pairs_of_posts", BigInteger, nullable=False, server_default="0")
-    )
     op.execute("UPDATE detections SET reached = judged_until, overdue_at = judged_until WHERE live")
 
 
