@@ -93,3 +93,22 @@ def test_results_become_frames(new_clinic):
     assert list(pandas.DataFrame(clinic.monitor.evidence("nausea")[:1])["report"]) == [True]
     nothing = clinic.monitor.listing("zoloft")
     assert list(nothing.to_pandas()) == nothing.to_polars().columns == list(rows.to_pandas())
+
+
+@pytest.mark.parametrize("in_use", [True, False])
+def test_no_output_overwrites_a_store(new_clinic, run, tmp_path, in_use):
+    clinic = new_clinic()
+    case = clinic.tell("Ozempic gave me nausea", ("Ozempic", "nausea"))
+    clinic.monitor.review(case, "confirm", who="ana")
+    run("backup", tmp_path / "copy.db", "--db", clinic.db)
+    store = clinic.db if in_use else tmp_path / "copy.db"
+
+    for command in (
+        ["labels"],
+        ["listing", "--format", "csv"],
+        ["e2b", case, "--sender", "A", "--receiver", "B"],
+    ):
+        with pytest.raises(SidewatchError, match="is the store"):
+            run(*command, "--db", clinic.db, "--output", store)
+
+    assert case in run("listing", "--db", store).stdout

@@ -72,3 +72,13 @@ def test_analyze_takes_a_column_and_refuses_a_whole_frame(library):
     )
     with pytest.raises(TypeError, match="one column"):
         sidewatch.analyze(frame)
+
+
+def test_the_listing_of_a_file_never_overwrites_that_file(run, tmp_path):
+    path = tmp_path / "reviews.csv"
+    pandas.DataFrame(REVIEWS).to_csv(path)
+    before = path.read_bytes()
+
+    result = run("analyze", path, "--listing", "--output", path)
+
+    assert (result.exit_code, path.read_bytes()) == (2, before)

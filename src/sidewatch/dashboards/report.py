@@ -57,22 +57,19 @@ def write_report(
     With names in `watch`, it is about those alone. It quotes no post unless `with_text`.
     The `periodic` form is about one drug or class.
     """
-    stored_in = Path(store.engine.url.database or "")
-    if output.exists() and stored_in.is_file() and output.samefile(stored_in):
-        raise SidewatchError(f"{output} is the store. Give the report another name.")
-    refresh(store, dataset, settings)
-    names = load_names(settings)
-    with store.read() as connection:
-        found = find_dataset(connection, dataset)
-        days = _LIVE_DAYS if found.live else ALL_TIME
-        scope = open_scope(connection, found, now or datetime.now(UTC), days, since, until)
-        watched = list(dict.fromkeys(subject_named(scope, settings, names, n) for n in watch))
-        if periodic:
-            desk = CaseDesk(store, settings)
-            html = periodic_html(scope, settings, desk, watched, with_text=with_text)
-        else:
-            html = report_html(scope, settings, names, watched, with_text=with_text)
     with saving(output) as file:
+        refresh(store, dataset, settings)
+        names = load_names(settings)
+        with store.read() as connection:
+            found = find_dataset(connection, dataset)
+            days = _LIVE_DAYS if found.live else ALL_TIME
+            scope = open_scope(connection, found, now or datetime.now(UTC), days, since, until)
+            watched = list(dict.fromkeys(subject_named(scope, settings, names, n) for n in watch))
+            if periodic:
+                desk = CaseDesk(store, settings)
+                html = periodic_html(scope, settings, desk, watched, with_text=with_text)
+            else:
+                html = report_html(scope, settings, names, watched, with_text=with_text)
         file.write(html.encode())
 
 

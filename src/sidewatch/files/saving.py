@@ -9,6 +9,8 @@ from typing import IO
 
 from sidewatch.errors import SidewatchError
 
+_SQLITE_HEADER = b"SQLite format 3\0"
+
 
 @contextmanager
 def saving(path: Path) -> Iterator[IO[bytes]]:
@@ -19,6 +21,8 @@ def saving(path: Path) -> Iterator[IO[bytes]]:
                 yield file
             return
         target = path.resolve()
+        if target.exists() and _is_a_database(target):
+            raise SidewatchError(f"{path} is the store, or another database. Name another file.")
         with TemporaryDirectory(prefix=".", dir=target.parent) as folder:
             draft = Path(folder, target.name)
             with draft.open("wb") as file:
@@ -28,3 +32,11 @@ def saving(path: Path) -> Iterator[IO[bytes]]:
             draft.replace(target)
     except OSError as error:
         raise SidewatchError(f"Cannot write {path}: {error.strerror}") from error
+
+
+def _is_a_database(path: Path) -> bool:
+    # A store that is in use is not opened here, since closing it would drop this process's locks.
+    if Path(f"{path}-wal").exists():
+        return True
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
