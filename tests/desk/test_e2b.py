@@ -119,3 +119,14 @@ def test_only_confirmed_cases_with_a_drug_are_written(new_clinic, tmp_path):
     with pytest.raises(SidewatchError, match="needs a drug"):
         write(clinic, tmp_path, case)
     assert not output.exists()
+
+
+def test_the_senders_country_is_written_as_its_iso_code(new_clinic, tmp_path):
+    clinic = new_clinic()
+    case = clinic.tell("Ozempic gave me nausea", ("Ozempic", "nausea"))
+
+    xml, _ = write(clinic, tmp_path, case, sender_country="UK")
+
+    assert f'"GB-ACMEPV-{case}"'.encode() in etree.tostring(xml)
+    with pytest.raises(SidewatchError, match="No country is called 'QQ'"):
+        write(clinic, tmp_path, case, sender_country="QQ")

@@ -32,7 +32,7 @@ class CaseQuery:
     known: Annotated[
         bool | None, Query(description="By your list of known effects."), _MAY_BE_BLANK
     ] = None
-    country: Annotated[str | None, Query(description="A two-letter code."), _MAY_BE_BLANK] = None
+    country: Annotated[str | None, Query(description="A code or a name."), _MAY_BE_BLANK] = None
     min_score: Annotated[float | None, Query(description="From 0 to 1."), _MAY_BE_BLANK] = None
     status: Annotated[Status | None, Query(description="By default any."), _MAY_BE_BLANK] = None
 

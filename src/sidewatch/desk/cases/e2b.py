@@ -20,6 +20,7 @@ from sidewatch.desk.details import Amount
 from sidewatch.errors import SidewatchError
 from sidewatch.files.spreadsheets import xml_safe
 from sidewatch.settings import Settings
+from sidewatch.text.countries import find_country
 
 SENDER_TYPES = {
     "company": 1,
@@ -128,7 +129,7 @@ def _report(case: Case, sender: Sender, meddra: Meddra) -> dict[str, Any]:
     by_reaction = map_reduce(case.rows, lambda row: _uuid(case, row.effect or row.situation))
     reactions = [_reaction(id, rows, meddra) for id, rows in by_reaction.items()]
     by_drug = map_reduce((row for row in case.rows if row.drug), lambda row: row.drug)
-    country = case.country or (sender.country and sender.country.upper())
+    country = case.country or (sender.country and find_country(sender.country))
     # C.1.1 is country-sender-number, so the sender's part must have no hyphen.
     name = re.sub(r"[^A-Za-z0-9]", "", sender.id).upper() or "SENDER"
     return {
@@ -214,8 +215,8 @@ def _check(cases: Sequence[Case], sender: Sender, receiver: str) -> None:
             raise SidewatchError(f"The {role}'s id is one line of 1 to {_LONGEST_ID} characters.")
     if sender.type not in SENDER_TYPES:
         raise SidewatchError(f"A sender's type is one of {', '.join(SENDER_TYPES)}.")
-    if sender.country and not re.fullmatch("[A-Za-z]{2}", sender.country):
-        raise SidewatchError("The sender's country is a two-letter code, such as GB.")
+    if sender.country:
+        find_country(sender.country)  # A mistake is refused even if no case needs it yet.
     if not cases:
         raise SidewatchError("There is no confirmed case to write.")
     for case in cases:
