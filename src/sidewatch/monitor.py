@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 from sqlalchemy import Connection
 
-from sidewatch.buckets import Moment, to_utc
+from sidewatch.buckets import Moment
+from sidewatch.desk.choices import check_choice, checked_period, checked_time
 from sidewatch.desk.naming import concept_named
 from sidewatch.errors import SidewatchError
 from sidewatch.files.frames import Results, results_of
@@ -96,7 +97,7 @@ class Monitor:
         from sidewatch.agents.local.replay import replay
         from sidewatch.streams.dumps import ReadOptions
 
-        options = ReadOptions(since=_time(since), until=_time(until), **layout)
+        options = ReadOptions(since=checked_time(since), until=checked_time(until), **layout)
         self._current = self._named or "replay"
         return replay(
             self.settings,
@@ -127,7 +128,7 @@ class Monitor:
         """Judge the live datasets, deliver their alerts, and expire old text."""
         from sidewatch.pipeline.judging.tick import tick
 
-        return tick(self._open(), self.settings, _time(now) or _now(), force=True)
+        return tick(self._open(), self.settings, checked_time(now) or _now(), force=True)
 
     def rescore(self, on_progress: Callable[[int], object] = lambda _: None) -> "Rescored":
         """Bring the posts whose text is still kept under this monitor's model and vocabulary."""
@@ -161,13 +162,12 @@ class Monitor:
         country: str | None = None,
     ) -> Iterator[Count]:
         """Each series' buckets in time order or, with `top`, the largest series summed."""
-        _check_choice("bucket", bucket, get_args(Span))
-        if kind:
-            _check_choice("kind", kind, get_args(SeriesKind))
+        check_choice("bucket", bucket, get_args(Span))
+        check_choice("kind", kind or None, get_args(SeriesKind))
         with self._reading() as (connection, dataset):
             concepts = [concept_named(connection, dataset, self.settings, name) for name in names]
             selection = Selection(
-                bucket, kind, concepts, _time(since), _time(until), _country(country)
+                bucket, kind, concepts, *checked_period(since, until), _country(country)
             )
         yield from find_counts(self._open(), dataset, selection, top)
 
@@ -188,8 +188,7 @@ class Monitor:
                 connection,
                 dataset,
                 concept_named(connection, dataset, self.settings, name, effect),
-                _time(since),
-                _time(until),
+                *checked_period(since, until),
                 reports_only=reports_only,
                 limit=limit,
                 country=_country(country),
@@ -286,8 +285,8 @@ class Monitor:
         from sidewatch.desk.signal_lookup import find_signals
 
         trial = {name: given.pop(name) for name in Settings.__struct_fields__ if name in given}
-        period = _time(since), _time(until)
-        findings = find_signals(self._open(), self.settings, self._current, *period, trial, **given)
+        store = self._open()
+        findings = find_signals(store, self.settings, self._current, since, until, trial, **given)
         if not findings.judging and findings.note:
             warnings.warn(findings.note, stacklevel=2)
         return results_of(Signal, findings.signals)
@@ -298,7 +297,7 @@ class Monitor:
         """The threads that lifted a series and raised no signal, the latest first."""
         from sidewatch.pipeline.judging.backtest import read_findings
 
-        period = _time(since), _time(until)
+        period = checked_period(since, until)
         findings = read_findings(self._open(), self._current, self.settings, *period)
         return results_of(BusyConversation, findings.conversations)
 
@@ -326,10 +325,10 @@ class Monitor:
 
     def export(self, signal_id: str, output: File) -> None:
         """Write a signal with its counts, triage and posts: as CSV to a .csv file, or else JSON."""
-        from sidewatch.desk.signal_export import case_file, save_case
+        from sidewatch.desk.signal_export import gather_export, save_export
 
         with self._open().read() as connection:
-            save_case(case_file(connection, signal_id), Path(output))
+            save_export(gather_export(connection, signal_id), Path(output))
 
     def disproportionality(
         self, *, since: Moment | None = None, until: Moment | None = None, **wanted: Any
@@ -341,8 +340,7 @@ class Monitor:
         from sidewatch.desk.signal_lookup import rank_pairs
         from sidewatch.storage.signals.pairs import PairStatistics
 
-        period = _time(since), _time(until)
-        pairs = rank_pairs(self._open(), self.settings, self._current, *period, **wanted)
+        pairs = rank_pairs(self._open(), self.settings, self._current, since, until, **wanted)
         return results_of(PairStatistics, pairs)
 
     # Alerts and reports
@@ -390,8 +388,8 @@ class Monitor:
             self.settings,
             Path(output),
             dataset=self._current,
-            since=_time(since),
-            until=_time(until),
+            since=checked_time(since),
+            until=checked_time(until),
             watch=watch,
             periodic=periodic,
             with_text=with_text,
@@ -420,18 +418,6 @@ class Monitor:
         dataset = self._dataset()
         with self._open().read() as connection:
             yield connection, dataset
-
-
-def _check_choice(name: str, given: str, choices: tuple[str, ...]) -> None:
-    if given not in choices:
-        raise SidewatchError(f"A {name} is one of {', '.join(choices)}, not {given!r}.")
-
-
-def _time(moment: Moment | None) -> datetime | None:
-    try:
-        return to_utc(moment)
-    except ValueError:
-        raise SidewatchError(f"{moment!r} is not like 2024-03-01 or 2024-03-01T12:00Z.") from None
 
 
 def _country(name: str | None) -> str | None:

@@ -180,3 +180,28 @@ def test_what_a_dump_was_collected_by_is_shown_and_corrected(run):
     assert "these names: sertraline." in run("collected-by", "Zoloft").stdout
     assert "`sidewatch collected-by`" in run("signals").stderr
     assert guessed in run("collected-by", "--guess").stdout
+
+
+def test_signals_takes_a_list_of_known_effects(run, tmp_path):
+    (tmp_path / "known.csv").write_text("drug,effect\nOzempic,nausea\nZoloft,nausea\n")
+
+    result = run("signals", "--known-effects", tmp_path / "known.csv", "--format", "jsonl")
+
+    assert [signal["known"] for signal in lines(result) if signal["name"] == NAUSEA_PAIR] == [True]
+    assert "trial" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["counts", "evidence nausea", "listing", "signals", "disproportionality"]
+)
+def test_a_period_that_ends_before_it_starts_is_refused(run, command):
+    with pytest.raises(SidewatchError, match="ends before it starts"):
+        run(*command.split(), "--since", "2026-03-16", "--until", "2026-03-02")
+
+
+def test_a_slip_in_a_filter_is_not_taken_for_an_empty_result(run, forum):
+    assert "No post was counted" in run("counts", "--kind", "situation").stderr
+    with Monitor(forum.settings.db) as monitor:
+        for name, slip in {"kind": "pairs", "driver": "patients", "status": "open"}.items():
+            with pytest.raises(SidewatchError, match=f"A {name} is one of"):
+                monitor.signals(**{name: slip})

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sidewatch.cli import options
+from sidewatch.cli.opening import open_store
 from sidewatch.cli.output import print_rows, say
 
 if TYPE_CHECKING:
@@ -117,10 +118,7 @@ def revoke(name: str, label: str, db: str | None) -> None:
 
 
 def _store(db: str | None, *, create: bool = False) -> "Store":
-    from sidewatch.settings import Settings
-    from sidewatch.storage.db.store import Store
-
-    return click.get_current_context().with_resource(Store(Settings.load(db=db).db, create=create))
+    return open_store(db=db, create=create)[0]
 
 
 def _new_password() -> str:

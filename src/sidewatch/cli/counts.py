@@ -11,7 +11,6 @@ from sidewatch.cli.output import print_rows, progress, say
 
 _query = options.together(options.db, options.dataset, options.output_format)
 _names = options.together(options.vocabulary, options.groups)
-_SETTINGS = "db", "dataset", "vocabulary", "replace_vocabulary", "groups"
 
 
 def _limit(default: int) -> Callable[[options.Command], options.Command]:
@@ -33,11 +32,16 @@ def counts(names: tuple[str, ...], top: int | None, output_format: str, **given:
     NAME is a drug, class, symptom, disease, group, syndrome or situation, and brings the pairs
     that it is in.
     """
-    monitor = open_monitor(**{name: given.pop(name) for name in _SETTINGS})
+    from more_itertools import countable
+
+    monitor = open_monitor(given)
     columns = ["bucket", "kind", "concept", "name", "posts", "reports", "serious", "reactions"]
     if output_format == "table":
         columns = [c for c in columns if c != "concept" and not (top and c == "bucket")]
-    print_rows(monitor.stream_counts(*names, top=top, **given), output_format, columns)
+    found = countable(monitor.stream_counts(*names, top=top, **given))
+    print_rows(found, output_format, columns)
+    if not found.items_seen:
+        say("No post was counted for that.")
 
 
 @click.command()
@@ -53,7 +57,8 @@ def evidence(output_format: str, **given: Any) -> None:
     """Show the newest posts behind a series, or behind a drug and its EFFECT."""
     from msgspec.structs import asdict
 
-    found = open_monitor(**{name: given.pop(name) for name in _SETTINGS}).evidence(**given)
+    monitor = open_monitor(given)
+    found = monitor.evidence(**given)
     rows = (
         {"created_at": post.created_at, "report": post.report, "link": post.link}
         | asdict(post.analysis)
@@ -70,7 +75,7 @@ def evidence(output_format: str, **given: Any) -> None:
 @_query
 def unlinked(limit: int, effects: bool, output_format: str, **given: Any) -> None:
     """List what posts mention most that the vocabulary lacks, and so nothing counts."""
-    found = open_monitor(**given).unlinked(limit, effects=effects)
+    found = open_monitor(given).unlinked(limit, effects=effects)
     print_rows(found, output_format, ["name", "type", "posts"])
 
 
@@ -78,16 +83,16 @@ def unlinked(limit: int, effects: bool, output_format: str, **given: Any) -> Non
 @_query
 def rejected(output_format: str, **given: Any) -> None:
     """List the records that were set aside, with their causes."""
-    print_rows(open_monitor(**given).rejected(), output_format, ["source", "line", "cause"])
+    print_rows(open_monitor(given).rejected(), output_format, ["source", "line", "cause"])
 
 
 @click.command()
 @options.db
 @options.output_format
-def datasets(output_format: str, db: str | None) -> None:
+def datasets(output_format: str, **given: Any) -> None:
     """List the store's datasets."""
     columns = ["name", "live", "first_day", "last_day", "posts"]
-    print_rows(open_monitor(db=db).datasets(), output_format, columns)
+    print_rows(open_monitor(given).datasets(), output_format, columns)
 
 
 @click.command()
@@ -96,7 +101,7 @@ def datasets(output_format: str, db: str | None) -> None:
 def rescore(output_format: str, **given: Any) -> None:
     """Analyse stored posts again, after a change of model or vocabulary."""
     with progress(" posts") as bar:
-        done = open_monitor(**given).rescore(on_progress=bar.update)
+        done = open_monitor(given).rescore(on_progress=bar.update)
     print_rows([done], output_format, ["rescored", "without_text"])
     if done.without_text:
         say("Posts whose text is gone keep their old analysis. Replay their dumps to renew it.")

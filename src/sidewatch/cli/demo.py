@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from sidewatch.cli.output import print_rows, say
-from sidewatch.cli.signals import print_events
+from sidewatch.cli.signal_table import print_events
 
 
 @click.command()
@@ -46,7 +46,7 @@ def demo(output: Path) -> None:
         f"  sidewatch counts flu-like --country PT --db {db}\n"
         "  sidewatch analyze --text 'day 3 on zoloft and I cannot sleep'\n"
         "  sidewatch replay YOUR_DUMP\n\n"
-        f"The report, with its map, is {output / REPORT}"
+        f"The HTML report, with its map, is {output / REPORT}"
     )
 
 

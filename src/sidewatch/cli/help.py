@@ -24,7 +24,7 @@ TASKS = {
         "triage": "Record a decision on a signal.",
         "export": "Write a signal with its counts and posts.",
         "disproportionality": "Rank drug-effect pairs by PRR, ROR, IC and EBGM.",
-        "report": "Write a report to share or print.",
+        "report": "Write an HTML report to share or print.",
         "subscribe": "Get alerts by e-mail, chat or webhook.",
     },
     "Look after your data": {

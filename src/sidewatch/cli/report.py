@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from sidewatch.cli import options
+from sidewatch.cli.opening import open_store
 from sidewatch.cli.output import say
 
 
@@ -53,27 +54,24 @@ def report(
     It covers the last 30 days of a live dataset, or all of a replayed one, in whole UTC days.
     """
     from sidewatch.dashboards.report import write_report
-    from sidewatch.settings import Settings
-    from sidewatch.storage.db.store import Store
     from sidewatch.text.names import load_names
     from sidewatch.text.watch_list import read_watch_list
 
-    settings = Settings.load(**given)
+    store, settings = open_store(**given)
     if watch_list:
         listed = read_watch_list(watch_list, load_names(settings))
         watch += tuple(subject.concept for subject in listed)
-    with Store(settings.db, create=False) as store:
-        write_report(
-            store,
-            settings,
-            output,
-            dataset=dataset,
-            since=since,
-            until=until,
-            watch=(periodic, *watch) if periodic else watch,
-            periodic=bool(periodic),
-            with_text=with_text,
-        )
+    write_report(
+        store,
+        settings,
+        output,
+        dataset=dataset,
+        since=since,
+        until=until,
+        watch=(periodic, *watch) if periodic else watch,
+        periodic=bool(periodic),
+        with_text=with_text,
+    )
     say(f"Wrote {output}")
 
 

@@ -24,7 +24,6 @@ _CRITERIA = (
 _SENDER_TYPES = "company", "regulator", "professional", "regional-centre", "who-centre", "other"
 _DETAILS = "drug_words", "effect_words", "dose", "onset", "outcome", "stopping_helped"
 _TRAIL = "at", "who", "action", "why", "change"
-_SETTINGS = "db", "dataset", "vocabulary", "replace_vocabulary", "groups", "known_effects"
 
 _store = options.together(options.db, options.vocabulary, options.groups, options.known_effects)
 _output_file = click.Path(dir_okay=False, path_type=Path)
@@ -61,7 +60,7 @@ def listing(
     """
     from sidewatch.desk.cases.desk import LISTING_COLUMNS
 
-    monitor = open_monitor(**{name: given.pop(name) for name in _SETTINGS})
+    monitor = open_monitor(given)
     rows = islice(monitor.stream_listing(*names, **given), limit)
     send_listing(counted(rows, " rows"), LISTING_COLUMNS, output_format, output)
 
@@ -96,7 +95,7 @@ def review(
     """
     from sidewatch.desk.cases.desk import NoSuchCaseError
 
-    monitor = open_monitor(**{name: given.pop(name) for name in _SETTINGS})
+    monitor = open_monitor(given)
     changes = {name: value for name, value in given.items() if value is not None}
     changes = {name: value for name, value in changes.items() if value or name == "on_stopping"}
     if changes and verdict != "correct":
@@ -128,7 +127,7 @@ def e2b(cases: tuple[str, ...], output: Path, **given: Any) -> None:
     They are drafts to import into a safety database: Sidewatch submits nothing. Reactions carry
     MedDRA codes only if the --vocabulary file gives them.
     """
-    monitor = open_monitor(**{name: given.pop(name) for name in _SETTINGS})
+    monitor = open_monitor(given)
     for notice in monitor.e2b(*cases, output=output, **given):
         say(notice)
     say(f"Wrote {output}. Its reports are drafts, and nothing was submitted.")
@@ -143,7 +142,7 @@ def labels(output: Path, **given: Any) -> None:
 
     Only posts whose text is still kept can be exported.
     """
-    say(f"Labelled posts written to {output}: {open_monitor(**given).export_labels(output):,}")
+    say(f"Labelled posts written to {output}: {open_monitor(given).export_labels(output):,}")
 
 
 def _corrections(

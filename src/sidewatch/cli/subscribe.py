@@ -1,8 +1,6 @@
-"""`subscribe` and `tick`: who is told of signals, and what became of the messages."""
+"""`subscribe`: who is told of signals, and what became of the messages."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sidewatch.cli import options
+from sidewatch.cli.opening import open_store
 from sidewatch.cli.output import print_rows, say
 
 if TYPE_CHECKING:
-    from sidewatch.settings import Settings
     from sidewatch.storage.db.store import Store
 
 _DIGEST_HOUR = 7
@@ -93,12 +91,12 @@ def add(
         given["digest_hour"] = _DIGEST_HOUR
     chosen = {name: given.pop(name) for name in ("db", "vocabulary", "replace_vocabulary")}
     secret = _read_secret(secret_file) if secret_file and secret_file.exists() else None
-    with _opened(create=True, **chosen) as (store, settings):
-        added = subscribing.add_subscription(
-            store, settings, destination, _now(), secret=secret, **given
-        )
-        if added.signed and not secret:
-            _save_secret(store, added.id, secret_file)
+    store, settings = open_store(create=True, **chosen)
+    added = subscribing.add_subscription(
+        store, settings, destination, _now(), secret=secret, **given
+    )
+    if added.signed and not secret:
+        _save_secret(store, added.id, secret_file)
     _print_subscriptions([added], output_format)
     say(f"Try it with: sidewatch subscribe test {added.id}")
 
@@ -110,8 +108,8 @@ def list_(db: str | None, output_format: str) -> None:
     """Show the subscriptions, and any trouble in reaching them."""
     from sidewatch.alerts.subscribing import list_subscriptions
 
-    with _opened(db=db) as (store, _):
-        found = list_subscriptions(store)
+    store, _ = open_store(db=db)
+    found = list_subscriptions(store)
     _print_subscriptions(found, output_format)
     if not found:
         say("There are no subscriptions. Make one with `sidewatch subscribe add`.")
@@ -124,8 +122,8 @@ def remove(id: str, db: str | None) -> None:
     """End a subscription, and drop its unsent messages."""
     from sidewatch.alerts.subscribing import remove_subscription
 
-    with _opened(db=db) as (store, _):
-        remove_subscription(store, id)
+    store, _ = open_store(db=db)
+    remove_subscription(store, id)
     say("Removed.")
 
 
@@ -136,8 +134,8 @@ def test(id: str, db: str | None) -> None:
     """Send a test message now."""
     from sidewatch.alerts.subscribing import send_test
 
-    with _opened(db=db) as (store, settings):
-        send_test(store, settings, id, _now())
+    store, settings = open_store(db=db)
+    send_test(store, settings, id, _now())
     say("The test message was accepted.")
 
 
@@ -152,8 +150,8 @@ def outbox(id: str | None, limit: int, db: str | None, output_format: str) -> No
 
     from sidewatch.alerts.subscribing import list_notifications
 
-    with _opened(db=db) as (store, _):
-        found = list_notifications(store, id, limit)
+    store, _ = open_store(db=db)
+    found = list_notifications(store, id, limit)
     rows = (
         asdict(one) | {"subscription": one.subscription_id, "title": one.message.title}
         for one in found
@@ -169,37 +167,8 @@ def retry(id: str, db: str | None) -> None:
     """Try a subscription's unsent messages again at the next tick, the failed ones too."""
     from sidewatch.alerts.subscribing import retry_failed
 
-    with _opened(db=db) as (store, _):
-        say(f"Messages to be tried again: {retry_failed(store, id, _now()):,}")
-
-
-@click.command("tick")
-@options.db
-def tick_(db: str | None) -> None:
-    """Look for silent collectors and deliver what is due, once.
-
-    `watch` and `worker` do this all the time, and judge the counts too. Run this from cron to
-    hear of it when they have stopped. It fails while any message cannot be delivered.
-    """
-    from sidewatch.alerts.subscribing import list_subscriptions
-    from sidewatch.errors import SidewatchError
-    from sidewatch.pipeline.judging.tick import check_on
-
-    with _opened(db=db) as (store, settings):
-        check_on(store, settings, _now())
-        stuck = [one for one in list_subscriptions(store) if one.error and one.pending + one.failed]
-    if stuck:
-        raise SidewatchError(" ".join(f"{one.to} ({one.id}): {one.error}." for one in stuck))
-
-
-@contextmanager
-def _opened(*, create: bool = False, **given: Any) -> Iterator[tuple["Store", "Settings"]]:
-    from sidewatch.settings import Settings
-    from sidewatch.storage.db.store import Store
-
-    settings = Settings.load(**given)
-    with Store(settings.db, create=create) as store:
-        yield store, settings
+    store, _ = open_store(db=db)
+    say(f"Messages to be tried again: {retry_failed(store, id, _now()):,}")
 
 
 def _now() -> datetime:
@@ -249,4 +218,4 @@ def _print_subscriptions(found: list[Any], output_format: str) -> None:
     print_rows(rows, output_format, columns)
 
 
-COMMANDS = [subscribe, tick_]
+COMMANDS = [subscribe]

@@ -1,14 +1,16 @@
-"""Commands that look after the store."""
+"""`backup`, `restore`, `delete-dataset` and `tick`: the commands that look after the store."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from sidewatch.cli import options
-from sidewatch.settings import Settings
+from sidewatch.cli.opening import open_store
+from sidewatch.cli.output import say
 
 
-@click.command(short_help="Copy the store to a new file, even while it is in use.")
+@click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @options.db
 def backup(file: Path, db: str | None) -> None:
@@ -17,23 +19,25 @@ def backup(file: Path, db: str | None) -> None:
     FILE is a SQLite store whichever kind the original is. The hashing key is not in it.
     """
     from sidewatch.desk.upkeep import back_up
+    from sidewatch.settings import Settings
 
     back_up(Settings.load(db=db).db, file)
-    click.echo(f"Wrote {file}. Back up the hashing key too, apart from it.", err=True)
+    say(f"Wrote {file}. Back up the hashing key too, apart from it.")
 
 
-@click.command(short_help="Make a new store from a backup.")
+@click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @options.db
 def restore(file: Path, db: str | None) -> None:
     """Fill a new file or an empty PostgreSQL database from the backup FILE."""
     from sidewatch.desk import upkeep
+    from sidewatch.settings import Settings
 
     upkeep.restore(file, Settings.load(db=db).db)
-    click.echo(f"Restored {file}.", err=True)
+    say(f"Restored {file}.")
 
 
-@click.command("delete-dataset", short_help="Delete a dataset and all that belongs to it.")
+@click.command("delete-dataset")
 @click.argument("name")
 @options.db
 @click.option("--yes", is_flag=True, help="Do not ask first.")
@@ -44,15 +48,33 @@ def delete_dataset(name: str, db: str | None, yes: bool) -> None:
     """
     from sidewatch.desk import upkeep
     from sidewatch.storage.db.datasets import find_dataset
-    from sidewatch.storage.db.store import Store
 
-    with Store(Settings.load(db=db).db, create=False) as store:
-        with store.read() as connection:
-            find_dataset(connection, name)
-        if not yes:
-            click.confirm(f"Delete {name} from {store.name} for good?", abort=True, err=True)
-        upkeep.delete_dataset(store, name)
-    click.echo(f"Deleted {name}.", err=True)
+    store, _ = open_store(db=db)
+    with store.read() as connection:
+        find_dataset(connection, name)
+    if not yes:
+        click.confirm(f"Delete {name} from {store.name} for good?", abort=True, err=True)
+    upkeep.delete_dataset(store, name)
+    say(f"Deleted {name}.")
 
 
-COMMANDS = backup, restore, delete_dataset
+@click.command()
+@options.db
+def tick(db: str | None) -> None:
+    """Look for silent collectors and deliver what is due, once.
+
+    `watch` and `worker` do this all the time, and judge the counts too. Run this from cron to
+    hear of it when they have stopped. It fails while any message cannot be delivered.
+    """
+    from sidewatch.alerts.subscribing import list_subscriptions
+    from sidewatch.errors import SidewatchError
+    from sidewatch.pipeline.judging.tick import check_on
+
+    store, settings = open_store(db=db)
+    check_on(store, settings, datetime.now(UTC))
+    stuck = [one for one in list_subscriptions(store) if one.error and one.pending + one.failed]
+    if stuck:
+        raise SidewatchError(" ".join(f"{one.to} ({one.id}): {one.error}." for one in stuck))
+
+
+COMMANDS = [backup, restore, delete_dataset, tick]

@@ -33,7 +33,7 @@ _COLUMNS = (
 )
 
 
-class CaseFile(Struct, frozen=True):
+class SignalExport(Struct, frozen=True):
     dataset: str
     signal: Signal
     reason: str
@@ -46,7 +46,7 @@ class CaseFile(Struct, frozen=True):
     caveat: str
 
 
-def case_file(connection: Connection, signal_id: str) -> CaseFile:
+def gather_export(connection: Connection, signal_id: str) -> SignalExport:
     dataset, signal = find_signal(connection, signal_id)
     since = min(signal.start, signal.window_start)
     until = max(signal.end, signal.window_end)
@@ -57,28 +57,28 @@ def case_file(connection: Connection, signal_id: str) -> CaseFile:
     trail = read_trail(connection, signal.id)
     phrases = telling_phrases(connection, dataset, signal)
     caveat = f"{SIMULATED} {CAVEAT}" if dataset.simulated else CAVEAT
-    return CaseFile(
+    return SignalExport(
         dataset.name, signal, signal.reason, phrases, days, trail, evidence[::-1], caveat
     )
 
 
-def save_case(case: CaseFile, path: Path, file_format: str | None = None) -> None:
+def save_export(export: SignalExport, path: Path, file_format: str | None = None) -> None:
     """As "csv" or "json". Left out, the format is CSV for a .csv file and JSON for any other."""
     as_csv = (file_format or path.suffix.lower().lstrip(".")) == "csv"
     text = StringIO(newline="")
-    (write_csv if as_csv else write_json)(case, text)
+    (write_csv if as_csv else write_json)(export, text)
     with saving(path) as file:
         # Without the byte-order mark, Excel misreads every accent and emoji.
         file.write(text.getvalue().encode("utf-8-sig" if as_csv else "utf-8"))
 
 
-def write_json(case: CaseFile, file: TextIO) -> None:
-    file.write(msgspec.json.format(msgspec.json.encode(case)).decode() + "\n")
+def write_json(export: SignalExport, file: TextIO) -> None:
+    file.write(msgspec.json.format(msgspec.json.encode(export)).decode() + "\n")
 
 
-def write_csv(case: CaseFile, file: TextIO) -> None:
+def write_csv(export: SignalExport, file: TextIO) -> None:
     """One table, whose `record` column says what each row is."""
-    write_rows(({**row, "signal": case.signal.id} for row in _records(case)), _COLUMNS, file)
+    write_rows(({**row, "signal": export.signal.id} for row in _records(export)), _COLUMNS, file)
 
 
 def _days(connection: Connection, dataset: Dataset, signal: Signal) -> Iterator[dict[str, Any]]:
@@ -98,18 +98,20 @@ def _days(connection: Connection, dataset: Dataset, signal: Signal) -> Iterator[
             }
 
 
-def _records(case: CaseFile) -> Iterator[dict[str, Any]]:
-    signal = case.signal
-    summary = {"record": "signal", "time": signal.raised_at, "dataset": case.dataset}
-    summary["phrases"] = "; ".join(case.phrases)
+def _records(export: SignalExport) -> Iterator[dict[str, Any]]:
+    signal = export.signal
+    summary = {"record": "signal", "time": signal.raised_at, "dataset": export.dataset}
+    summary["phrases"] = "; ".join(export.phrases)
     yield (
-        asdict(signal) | summary | {"status": signal.triage, "why": f"{case.reason} {case.caveat}"}
+        asdict(signal)
+        | summary
+        | {"status": signal.triage, "why": f"{export.reason} {export.caveat}"}
     )
     for milestone in signal.history:
         yield asdict(milestone) | {"record": milestone.what, "time": milestone.at}
-    for decision in case.trail:
+    for decision in export.trail:
         yield asdict(decision) | {"record": "triage", "time": decision.at}
-    for day in case.days:
+    for day in export.days:
         yield day | {"record": "day"}
-    for post in case.evidence:
+    for post in export.evidence:
         yield asdict(post.analysis) | asdict(post) | {"record": "post", "time": post.created_at}

@@ -16,6 +16,7 @@ from sidewatch.desk.cases.labels import label_of
 from sidewatch.desk.cases.periodic import MOST_SERIOUS_CASES, DecidedSignal, Periodic, tabulate
 from sidewatch.desk.cases.reviewing import is_repeat, record_review, refuse_if_changed
 from sidewatch.desk.cases.rows import Case, Row, present
+from sidewatch.desk.choices import check_choice
 from sidewatch.errors import SidewatchError
 from sidewatch.files.table_writing import columns_of
 from sidewatch.pipeline.judging.rollup import roll_up
@@ -139,8 +140,7 @@ class CaseDesk:
         confirmation needs no `why`. If the trail has grown past the `seen` entries that the user
         was shown, or the case is no longer of that `version`, nothing is written.
         """
-        if verdict not in _ACTIONS:
-            raise SidewatchError(f"A review is one of {', '.join(_ACTIONS)}, not {verdict!r}.")
+        check_choice("review", verdict or "", _ACTIONS)
         if rows and verdict != "correct":
             raise SidewatchError(f"Only a correction changes rows. Correct it, then {verdict} it.")
         why = checked_words("why", why) if why.strip() or verdict != "confirm" else ""

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from sidewatch.buckets import to_utc
+from sidewatch.desk.choices import check_choice, checked_period
 from sidewatch.errors import SidewatchError
 from sidewatch.records import Criterion, SituationType
 from sidewatch.storage.cases.queue import Criteria, Topic
@@ -44,12 +44,11 @@ class CaseFilter(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @classmethod
     def checked(cls, **given: Any) -> Self:
         """From values as people give them. A time may be a date or an ISO 8601 string."""
-        for name, choices in (("criterion", Criterion), ("status", Status)):
-            if given.get(name) not in (None, *get_args(choices)):
-                raise SidewatchError(f"A {name} is one of {', '.join(get_args(choices))}.")
+        check_choice("criterion", given.get("criterion"), get_args(Criterion))
+        check_choice("status", given.get("status"), get_args(Status))
+        since, until = checked_period(given.get("since"), given.get("until"))
         try:
-            times = {end: to_utc(given.get(end)) for end in ("since", "until")}
-            return msgspec.convert(given | times, cls, strict=False)
+            return msgspec.convert(given | {"since": since, "until": until}, cls, strict=False)
         except ValueError as error:
             raise SidewatchError(f"Bad filter: {error}".replace("`$.", "`")) from None
 

@@ -95,12 +95,12 @@ def export(site: TheSite, id: str, format: Literal["csv", "json"] = "json") -> R
     """The signal with the text of its posts, as a file."""
     with site.store.read() as connection:
         _, found = existing_signal(connection, id)
-        dossier = signal_export.case_file(connection, found.id)
+        gathered = signal_export.gather_export(connection, found.id)
     text, name = io.StringIO(newline=""), f"signal-{found.id}.{format}"
     if format == "json":
-        signal_export.write_json(dossier, text)
+        signal_export.write_json(gathered, text)
         return download(text.getvalue(), name, "application/json")
-    signal_export.write_csv(dossier, text)
+    signal_export.write_csv(gathered, text)
     return download(text.getvalue().encode("utf-8-sig"), name, "text/csv")
 
 

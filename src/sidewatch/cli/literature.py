@@ -1,4 +1,4 @@
-"""`cases`: gather case reports, search them and count them."""
+"""`cases`: gather published case reports, search them and count them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sidewatch.cli import options
+from sidewatch.cli.opening import open_store
 from sidewatch.cli.output import print_rows, progress, say
 from sidewatch.cli.research import model_option, text_column
 
@@ -26,7 +27,7 @@ _adding = options.together(
 
 @click.group()
 def cases() -> None:
-    """Gather case reports, search them and count them."""
+    """Gather published case reports, search them and count them."""
 
 
 @cases.command()
@@ -37,11 +38,10 @@ def add(files: tuple[str, ...], dataset: str, text_column: str | None, **given: 
     """Add PDFs, text files, tables, JSON lines, PubMed or PMC XML, or folders of them."""
     from sidewatch.literature.documents import read_documents
     from sidewatch.literature.importing import add_cases
-    from sidewatch.settings import Settings
-    from sidewatch.storage.db.store import Store
 
-    settings, documents = Settings.load(**given), read_documents(files, text_column)
-    with Store(settings.db) as store, progress(" reports") as bar:
+    documents = read_documents(files, text_column)
+    store, settings = open_store(create=True, **given)
+    with progress(" articles") as bar:
         result = add_cases(store, settings, documents, dataset, bar.update)
     _tell(result)
 
@@ -53,11 +53,9 @@ def add(files: tuple[str, ...], dataset: str, text_column: str | None, **given: 
 def fetch(query: str, limit: int, dataset: str, **given: Any) -> None:
     """Add the newest case reports that match a PubMed query, by their abstracts."""
     from sidewatch.literature.importing import fetch_cases
-    from sidewatch.settings import Settings
-    from sidewatch.storage.db.store import Store
 
-    settings = Settings.load(**given)
-    with Store(settings.db) as store, progress(" reports") as bar:
+    store, settings = open_store(create=True, **given)
+    with progress(" articles") as bar:
         result, matching = fetch_cases(store, settings, query, limit, dataset, bar.update)
     _tell(result)
     if matching > limit:
@@ -127,13 +125,9 @@ def _opened(
     db: str | None, dataset: str | None, write: bool = False
 ) -> Iterator[tuple["Connection", str]]:
     from sidewatch.literature.database import find_case_dataset
-    from sidewatch.settings import Settings
-    from sidewatch.storage.db.store import Store
 
-    with (
-        Store(Settings.load(db=db).db, create=False) as store,
-        store.write() if write else store.read() as connection,
-    ):
+    store, _ = open_store(db=db)
+    with store.write() if write else store.read() as connection:
         yield connection, find_case_dataset(connection, dataset)
 
 
