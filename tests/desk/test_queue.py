@@ -135,3 +135,14 @@ def test_a_periodic_report_sets_the_period_against_all_time(filled):
     assert sorted(line.name for line in table.unknown_effects) == ["nausea", "rash"]
     assert [case.rows[0].drug for case in report.serious_cases] == ["fluoxetine"]
     assert filled.desk.periodic(None, "metformin").table.unknown_effects is None
+
+
+def test_an_effect_of_stopping_lists_only_the_cases_that_came_of_stopping(clinic):
+    taking = clinic.tell("Effexor gives me brain zaps", ("Effexor", "brain zaps"))
+    stopping = clinic.tell("off Effexor: brain zaps", ("Effexor", "brain zaps", None, True))
+
+    def cases(name):
+        return {row.case for row in clinic.monitor.listing(name)}
+
+    assert cases("Effexor brain zaps on stopping") == {stopping}
+    assert cases("Effexor brain zaps") == {taking, stopping}

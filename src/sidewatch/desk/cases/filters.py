@@ -65,11 +65,14 @@ def criteria_for(
     if wanted.min_score is not None and (math.isnan(wanted.min_score) or wanted.min_score > 1):
         raise SidewatchError("A score is from 0 to 1.")
 
-    def topics(name: str, role: Role | None) -> list[Topic]:
+    def parts(name: str, role: Role | None) -> list[str]:
+        """A pair's id has two, and that of an effect of stopping has a third."""
         # The store may have been filled under a vocabulary that is not given now.
         stored = None if names.meanings(name, role) else stored_concept(connection, dataset, name)
-        concept = stored or names.find(name, role).concept
-        return [_topic(side, names) for side in concept.split("|")[:2]]
+        return (stored or names.find(name, role).concept).split("|")
+
+    def topics(name: str, role: Role | None) -> list[Topic]:
+        return [_topic(side, names) for side in parts(name, role)[:2]]
 
     named = [topics(name, None) for name in wanted.names]
     required = named[0] if len(named) == 1 else [_any_of(named)] if named else []
@@ -78,6 +81,7 @@ def criteria_for(
     required += [_situation(wanted.situation, names)] if wanted.situation else []
     return Criteria(
         topics=required,
+        on_stopping=any(len(parts(name, None)) > 2 for name in wanted.names),
         serious=wanted.serious,
         criterion=wanted.criterion,
         known=wanted.known,

@@ -43,6 +43,8 @@ class Criteria(Struct, frozen=True, kw_only=True):
     """A finding must meet all of them. A case is found if one of its findings is."""
 
     topics: Collection[Topic] = ()
+    on_stopping: bool = False
+    """Keep only the effects that came of stopping the drug."""
     serious: bool | None = None
     criterion: str | None = None
     known: bool | None = None
@@ -152,6 +154,8 @@ def conditions(
     for topic in criteria.topics:
         wanted = {_f.drug: topic.drugs, _f.effect: topic.effects, _f.situation: topic.situations}
         yield or_(false(), *(column.in_(ids) for column, ids in wanted.items() if ids))
+    if criteria.on_stopping:
+        yield _f.on_stopping == true()
     if criteria.serious is not None:
         yield _f.serious.is_not(None) if criteria.serious else _f.serious.is_(None)
     if criteria.serious or criteria.criterion:
