@@ -40,8 +40,10 @@ def distinctive_phrases(
     scores = {}
     for phrase, count in sorted(used.items(), key=lambda one: (-one[1], one[0]))[:_CANDIDATES]:
         share = count / len(texts)
+        if count < _LEAST_POSTS or share < _LEAST_SHARE:
+            break  # The rest are rarer still, and searching the others is the slow part.
         usual = (sum(f" {phrase} " in text for text in background) + 0.5) / (len(background) + 50)
-        if count >= _LEAST_POSTS and share >= max(_LEAST_SHARE, _LEAST_RATIO * usual):
+        if share >= _LEAST_RATIO * usual:
             # A longer phrase says more, so it is preferred to a word of its own that scores alike.
             scores[phrase] = share * math.log(share / usual) * (1 + phrase.count(" ") / 3)
     chosen: list[str] = []
