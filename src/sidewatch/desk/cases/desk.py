@@ -24,8 +24,8 @@ from sidewatch.pipeline.known_effects import known_effects_version, read_known_e
 from sidewatch.settings import Settings
 from sidewatch.storage.cases.queue import (
     Criteria,
+    count_alike_cases,
     count_cases,
-    counted_findings,
     matching_positions,
     read_queue,
 )
@@ -188,8 +188,8 @@ class CaseDesk:
         up_to_the_end = CaseFilter(drug=subject.concept, until=until)
         with self._finding(dataset, up_to_the_end) as (connection, found, criteria):
             criteria = replace(criteria, counted_only=True)
-            findings = counted_findings(connection, found, criteria)
-            table = tabulate(findings, drugs, since, self.names, self.known_effects)
+            alike = count_alike_cases(connection, found, criteria, since)
+            table = tabulate(alike, drugs, self.names, self.known_effects)
             serious = replace(criteria, serious=True, since=since)
             serious_keys = [
                 p.key for p in read_queue(connection, found, serious, MOST_SERIOUS_CASES)

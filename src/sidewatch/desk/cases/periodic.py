@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import groupby
-from operator import attrgetter
 
 from msgspec import Struct
 
 from sidewatch.desk.cases.rows import Case
 from sidewatch.records import Signal, Subject
-from sidewatch.storage.cases.queue import CountedFinding
+from sidewatch.storage.cases.queue import AlikeCases
 from sidewatch.storage.signals.triage import Decision
 from sidewatch.text.known_effects import KnownEffects
 from sidewatch.text.names import Names
@@ -90,34 +88,33 @@ class Periodic(Struct, frozen=True, kw_only=True):
 
 
 def tabulate(
-    findings: Iterable[CountedFinding],
+    alike: Iterable[AlikeCases],
     drugs: Iterable[str],
-    since: datetime | None,
     names: Names,
     known: KnownEffects | None,
 ) -> Tabulation:
-    """`findings` are all those of the `drugs` up to the period's end, each case's together."""
+    """`alike` holds all the cases of the `drugs`, up to the period's end."""
     lines: defaultdict[tuple[str, ...], Figures] = defaultdict(Figures)
     effects: dict[str, str] = {}
     verdicts: defaultdict[str, set[bool | None]] = defaultdict(set)
-    for _, of_one_case in groupby(findings, attrgetter("post_key")):
+    for findings, in_period, cases in alike:
         serious_in: defaultdict[tuple[str, ...], bool] = defaultdict(bool)
-        for finding in of_one_case:
-            keys: list[tuple[str, ...]] = [("all",), (finding.status,)]
-            if finding.situation:
-                keys.append(("situation", finding.situation))
+        for status, drug, effect, effect_name, situation, criterion in findings:
+            keys: list[tuple[str, ...]] = [("all",), (status,)]
+            if situation:
+                keys.append(("situation", situation))
             else:
-                effect = finding.effect or ""
-                effects[effect] = finding.effect_name or _NO_EFFECT
-                listing = known.verdict(finding.drug, effect) if known and effect else None
+                effect = effect or ""
+                effects[effect] = effect_name or _NO_EFFECT
+                listing = known.verdict(drug, effect) if known and effect else None
                 verdict = None if listing is None else listing == "yes"
                 verdicts[effect].add(verdict)
                 keys += [("effect", effect), ("system", _system_of(effect, names))]
                 keys += [("unknown", effect)] * (verdict is False)
             for key in keys:
-                serious_in[key] |= bool(finding.serious)
+                serious_in[key] |= bool(criterion)
         for key, serious in serious_in.items():
-            _add(lines[key], serious, in_period=since is None or finding.created_at >= since)
+            _add(lines[key], cases, serious=serious, in_period=in_period)
 
     def line(kind: str, effect: str) -> Line:
         verdict = min(verdicts[effect] - {None}, default=None)  # type: ignore[type-var]
@@ -151,11 +148,11 @@ def _system_of(effect: str, names: Names) -> str:
     return system.name if system else _NO_SYSTEM
 
 
-def _add(figures: Figures, serious: bool, *, in_period: bool) -> None:
-    figures.all_time += 1
-    figures.all_time_serious += serious
-    figures.period += in_period
-    figures.period_serious += in_period and serious
+def _add(figures: Figures, cases: int, *, serious: bool, in_period: bool) -> None:
+    figures.all_time += cases
+    figures.all_time_serious += cases * serious
+    figures.period += cases * in_period
+    figures.period_serious += cases * (in_period and serious)
 
 
 def _largest_first(line: Line | BodySystem) -> tuple[int, int, str]:

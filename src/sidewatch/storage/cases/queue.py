@@ -1,7 +1,10 @@
 """Find cases, in the order in which to review them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Set
 from datetime import datetime
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -60,14 +63,18 @@ class Criteria(Struct, frozen=True, kw_only=True):
 
 
 class CountedFinding(NamedTuple):
-    post_key: int
-    created_at: datetime
     status: Status
     drug: str
     effect: str | None
     effect_name: str | None
     situation: str | None
     serious: str | None
+
+
+class AlikeCases(NamedTuple):
+    findings: list[CountedFinding]
+    in_period: bool
+    cases: int
 
 
 class Place(NamedTuple):
@@ -129,13 +136,28 @@ def matching_positions(
     return {(key, position) for key, position, matches in rows if matches}
 
 
-def counted_findings(
-    connection: Connection, dataset: Dataset, criteria: Criteria
-) -> Iterator[CountedFinding]:
-    """Each case's together."""
-    query = select(*_f[CountedFinding._fields]).where(*conditions(connection, dataset, criteria))
-    query = query.order_by(_f.case_is_serious, _f.created_at, _f.post_key)
-    return map(CountedFinding._make, connection.execute(query.execution_options(yield_per=5_000)))
+def count_alike_cases(
+    connection: Connection, dataset: Dataset, criteria: Criteria, since: datetime | None
+) -> Iterator[AlikeCases]:
+    """Most of a common drug's cases have the same findings as many others, so each kind comes once.
+
+    The cases from `since` on are `in_period`, and are counted apart from the earlier ones.
+    """
+    in_period = and_(true(), *within(_f.created_at, since, None))
+    query = (
+        select(_f.post_key, in_period, *_f[CountedFinding._fields])
+        .where(*conditions(connection, dataset, criteria))
+        .order_by(_f.case_is_serious, _f.created_at, _f.post_key)
+    )
+    rows = chain.from_iterable(
+        connection.execute(query.execution_options(yield_per=5_000)).partitions()
+    )
+    kinds = Counter(
+        (recent, tuple([row[2:] for row in of_one_case]))
+        for (_, recent), of_one_case in groupby(rows, itemgetter(0, 1))
+    )
+    for (recent, found), cases in kinds.items():
+        yield AlikeCases(list(map(CountedFinding._make, found)), recent, cases)
 
 
 def count_cases(
