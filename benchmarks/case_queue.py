@@ -1,4 +1,4 @@
-"""The queue's first page and a full listing, on a store with a million cases.
+"""The queue, its pages, a periodic report and a full listing, on a store with a million cases.
 
 The cases are made up: 300 drugs and 500 effects with a long tail, 3% of them serious, a tenth
 with their text. Give a postgresql:// URL of an empty database to time that instead of SQLite.
@@ -9,7 +9,7 @@ import os
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -18,6 +18,7 @@ import psutil
 from more_itertools import chunked
 from sqlalchemy import text
 
+from benchmarks.web import Client, measure
 from sidewatch.desk.cases.desk import LISTING_COLUMNS, CaseDesk
 from sidewatch.desk.cases.filters import CaseFilter
 from sidewatch.files.table_writing import write_table
@@ -34,6 +35,7 @@ from sidewatch.storage.posts.packing import pack
 from sidewatch.text.vocabulary import load_vocabulary
 
 NOW = datetime.now(UTC)
+SAMPLE_ROWS = 10_000
 STORY = " 20mg is what I take. Three days in I had "
 
 
@@ -114,6 +116,37 @@ def time_pages(desk, clock):
         print(f"{name:20} first page {page:5.0f} ms, its count {count:5.0f} ms")
 
 
+def time_requests(db):
+    client = Client(db, "cases")
+    case = client.items("/api/cases", limit=1)[0]["id"]
+    for name, request in {
+        "the queue's page": ("/cases", {}),
+        "a class's cases": ("/cases", {"drug": "SSRIs"}),
+        "the queue's 50th page": ("/cases", {"page": 50}),
+        "one case's page": (f"/cases/{case}", {}),
+        "API, 100 cases": ("/api/cases", {}),
+        "API, one case": (f"/api/cases/{case}", {}),
+        "API, its trail": (f"/api/cases/{case}/trail", {}),
+        "API, a rare listing": ("/api/listing", {"drug": DRUGS[-1].id}),
+        "API periodic, rare": ("/api/periodic", {"drug": DRUGS[-1].id}),
+        "API periodic, common": ("/api/periodic", {"drug": DRUGS[0].id}),
+        "periodic, common": ("/report", {"concept": DRUGS[0].id, "periodic": True}),
+    }.items():
+        client.ask(request[0], **request[1])
+        wall, _, cpu = measure(client, *request, rounds=3)
+        print(f"{name:22} {wall:6} ms, {cpu:6} CPU ms")
+
+
+def time_formats(desk):
+    rows = list(islice(desk.listing(None), SAMPLE_ROWS))
+    for table_format in ("csv", "jsonl", "parquet", "xlsx"):
+        started = time.process_time()
+        with tempfile.TemporaryFile() as file:
+            write_table(rows, LISTING_COLUMNS, file, table_format)
+        seconds = time.process_time() - started
+        print(f"writing {len(rows):,} rows as {table_format}: {seconds:.2f} CPU s")
+
+
 def time_listing(desk):
     process, sizes = psutil.Process(), []
 
@@ -138,7 +171,10 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true", help="20,000 cases")
     parser.add_argument("--no-listing", action="store_true")
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Store(given.db or f"{folder}/c.db") as store:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Store(db := given.db or f"{folder}/c.db") as store,
+    ):
         with store.read() as connection:
             empty = not all_datasets(connection)
         if empty:
@@ -151,3 +187,5 @@ if __name__ == "__main__":
         time_pages(desk, time.process_time if store.path else time.perf_counter)
         if not given.no_listing:
             time_listing(desk)
+            time_formats(desk)
+        time_requests(db)

@@ -15,9 +15,10 @@ class Usage(NamedTuple):
     """The peak of its largest process. It is never less than the caller's own."""
 
 
-def run_python(*arguments):
+def run_python(*arguments, stdin=None):
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as child:
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE) as child:
         output = child.stdout.read().decode()
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)

@@ -21,16 +21,28 @@ _TIMES = ("median ms", "slowest", "CPU")
 
 
 class Client(requests.Session):
-    def __init__(self, db):
+    """Of a server that it starts in this process. An `account` is a name and a password."""
+
+    def __init__(self, db, dataset=year.DATASET, account=None):
         super().__init__()
         ready = Queue()
         Thread(target=serve, args=(Settings(db=db), "127.0.0.1", 0, ready.put), daemon=True).start()
         link, self.trust_env = ready.get(timeout=120).to_print, False
         self.base = link.partition("/?")[0]
-        self.get(link).raise_for_status()
+        self.dataset, self.account = dataset, account
+        if account:
+            self.sign_in()
+        else:
+            self.get(link).raise_for_status()
+
+    def sign_in(self):
+        self.post(f"{self.base}/login", self.account, allow_redirects=False).raise_for_status()
+
+    def submit(self, path, **body):
+        self.post(self.base + path, json=body).raise_for_status()
 
     def ask(self, path, **parameters):
-        response = self.get(self.base + path, params={"dataset": year.DATASET, **parameters})
+        response = self.get(self.base + path, params={"dataset": self.dataset, **parameters})
         response.raise_for_status()
         return response
 
@@ -40,9 +52,9 @@ class Client(requests.Session):
 
 def calls(client):
     """Each on the busiest series of its kind, which is the slowest."""
-    drug, symptom, pair = (
+    drug, symptom, disease, pair = (
         client.items("/api/top", kind=kind, days=365)[0]["concept"]
-        for kind in ("drug", "symptom", "pair")
+        for kind in ("drug", "symptom", "disease", "pair")
     )
     signal = max(client.items("/api/signals", limit=1000), key=lambda s: s["authors"])["id"]
     return {
@@ -65,6 +77,18 @@ def calls(client):
         "heat map, year": ("/heatmap", {"days": 365}),
         "map, year": ("/map", {"days": 365}),
         "search": ("/search", {"q": "in"}),
+        "class, year": ("/series", {"concept": "antibiotics", "days": 365}),
+        "group, year": ("/series", {"concept": "digestive system", "days": 365}),
+        "syndrome, year": ("/series", {"concept": "flu-like", "days": 365}),
+        "HTML report, 30 days": ("/report", {}),
+        "HTML report, one signal": (f"/signals/{signal}/report", {}),
+        "subscriptions": ("/subscriptions", {}),
+        "API datasets": ("/api/datasets", {}),
+        "API heat map, year": ("/api/heatmap", {"days": 365}),
+        "API countries, year": ("/api/countries", {"concept": disease, "days": 365}),
+        "API conversations": ("/api/conversations", {}),
+        "API one signal": (f"/api/signals/{signal}", {}),
+        "API export": (f"/api/signals/{signal}/export", {}),
         "API series": ("/api/series", {"q": "se"}),
         "API counts, year": ("/api/counts", {"concept": drug, "days": 365, "limit": 1000}),
         "API volume, year": ("/api/volume", {"days": 365, "limit": 1000}),
