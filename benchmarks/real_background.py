@@ -23,6 +23,7 @@ from msgspec.structs import astuple, replace
 from sqlalchemy import select
 
 from benchmarks.corpora import CORPORA
+from benchmarks.processes import first_release
 from sidewatch.agents.local.replay import replay
 from sidewatch.buckets import DAY, floor, hour_number
 from sidewatch.cli.output import print_rows
@@ -39,7 +40,6 @@ from sidewatch.storage.signals.history import read_epochs
 from sidewatch.streams.dumps import ReadOptions
 
 SEED = 2027
-FIRST_RELEASE = "02fb9b3"
 COLLECTIONS = "ozempic_threads", "antidepressant_tweets", "vaccine_tweets"
 SIZES, SPANS = (10, 20, 40), (1, 3, 7)
 """A rise's reports, and the days that they are spread over."""
@@ -178,10 +178,7 @@ def _false_events(signals: list) -> int:
 
 
 def measure(stores: Path, scratch: Path, runs: int, seed: int) -> list[dict[str, object]]:
-    archive = subprocess.check_output(
-        ["git", "archive", FIRST_RELEASE, "src"], cwd=Path(__file__).parents[1]
-    )
-    subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
+    first_release(scratch)
     false, caught, planted, days = Counter(), Counter(), Counter(), 0
     for name in COLLECTIONS:
         collection = Collection(name, stores, Random(f"{seed} {name}"))

@@ -39,8 +39,10 @@ def main():
             runs[f"replay --workers {workers}"] = run_python(
                 "-m", "sidewatch", "replay", dump, *options
             )
+        options = "--db", Path(folder, "fast.db"), "--workers", 2, "--model=fast"
+        runs["the same, model fast"] = run_python("-m", "sidewatch", "replay", dump, *options)
 
-    bare, one, two = runs.values()
+    bare, one, two, _ = runs.values()
     summary = json.loads(two.output)
     assert summary["records"] == count and one.output == two.output
     print(f"{summary['relevant']:,} passed the gate\n")

@@ -3,6 +3,7 @@
 import json
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from functools import lru_cache
 from importlib.resources import files
 from operator import attrgetter
@@ -72,6 +73,11 @@ class Rewrite(Struct, frozen=True, gc=False):
     view_end: int
 
 
+_Side = tuple[Callable[[Rewrite], int], Callable[[Rewrite], int]]
+_IN_THE_ORIGINAL: _Side = attrgetter("start"), attrgetter("end")
+_IN_THE_VIEW: _Side = attrgetter("view_start"), attrgetter("view_end")
+
+
 class View(Struct, frozen=True, gc=False):
     """Cleaned text and its map to the original. A span that touches a rewrite takes all of it."""
 
@@ -79,10 +85,10 @@ class View(Struct, frozen=True, gc=False):
     rewrites: tuple[Rewrite, ...] = ()
 
     def to_original(self, start: int, end: int) -> tuple[int, int]:
-        return _carry(self.rewrites, start, end, ("view_start", "view_end"), ("start", "end"))
+        return _carry(self.rewrites, start, end, _IN_THE_VIEW, _IN_THE_ORIGINAL)
 
     def from_original(self, start: int, end: int) -> tuple[int, int]:
-        return _carry(self.rewrites, start, end, ("start", "end"), ("view_start", "view_end"))
+        return _carry(self.rewrites, start, end, _IN_THE_ORIGINAL, _IN_THE_VIEW)
 
 
 def clean(text: str) -> View:
@@ -169,11 +175,11 @@ def _carry(
     rewrites: tuple[Rewrite, ...],
     start: int,
     end: int,
-    source: tuple[str, str],
-    target: tuple[str, str],
+    source: _Side,
+    target: _Side,
 ) -> tuple[int, int]:
-    """Carry a span across the rewrites, from the `source` pair of fields to the `target` pair."""
-    source_start, source_end, target_start, target_end = map(attrgetter, source + target)
+    """Carry a span across the rewrites, from the `source` side of them to the `target` side."""
+    (source_start, source_end), (target_start, target_end) = source, target
     if index := bisect_right(rewrites, start, key=source_start):
         last = rewrites[index - 1]
         beyond = start - source_end(last)

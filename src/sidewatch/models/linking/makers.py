@@ -1,6 +1,7 @@
 """People call a COVID-19 vaccine by its maker's name, and business news means the maker."""
 
 import re
+from functools import lru_cache
 
 from sidewatch.text.vocabulary import normal_form
 
@@ -17,7 +18,12 @@ _OF_BUSINESS = re.compile(
 _OF_A_PATIENT = re.compile(r"covid|\b(i|me|my|gave|got)\b", re.I)
 
 
+@lru_cache(maxsize=10_000)
+def _is_a_maker(phrase: str) -> bool:
+    return normal_form(phrase) in _MAKERS
+
+
 def means_the_maker(phrase: str, post: str) -> bool:
-    if normal_form(phrase) not in _MAKERS or _OF_VACCINATION.search(post):
+    if not _is_a_maker(phrase) or _OF_VACCINATION.search(post):
         return False
     return bool(_OF_BUSINESS.search(post)) or not _OF_A_PATIENT.search(post)

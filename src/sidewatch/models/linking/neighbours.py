@@ -36,13 +36,22 @@ class Neighbours:
             best_names = np.maximum.reduceat(phrases.cosines(self._names), self._starts, axis=1)
             likeness = (best_names + phrases.cosines(self._centres)) / 2
             likeness[best_names >= _SAME_PHRASE] = 1
-            best = np.argsort(-likeness, axis=1, kind="stable")[:, :_CANDIDATES]
+            best = _greatest(likeness, min(_CANDIDATES, len(self._concepts)))
             nearness = np.take_along_axis(likeness, best, axis=1)
             for places, row in zip(best.tolist(), nearness.tolist(), strict=True):
                 found.append(
                     [(self._concepts[at], near) for at, near in zip(places, row, strict=True)]
                 )
         return found
+
+
+def _greatest(values: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """The columns of each row's greatest values, in order. For so few, it beats sorting."""
+    left, columns = values.copy(), []
+    for _ in range(count):
+        columns.append(left.argmax(axis=1))
+        left[np.arange(len(left)), columns[-1]] = -np.inf
+    return np.stack(columns, axis=1)
 
 
 class _Directions:

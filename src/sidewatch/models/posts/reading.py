@@ -23,8 +23,10 @@ _OVERLAP = 16
 _WORDS_REMEMBERED = 200_000
 _MOST_TITLE_WORDS = 8
 # Each word comes with the space before it. The lookbehind keeps a long blank tail linear.
+# The first choice is a quicker way to what the second finds, for words that are all ASCII.
 _WORD = re.compile(
-    r"(?<!\s)\s*+(?:[^\W_](?:[^\W_]|[\u0300-\u036f]){0,63}|'(?i:[stmd]|re|ve|ll)\b|\.{2,3}|\S)"
+    r"(?<!\s)\s*+(?:[A-Za-z0-9]{1,64}+(?![^\0-\x7f])"
+    r"|[^\W_](?:[^\W_]|[\u0300-\u036f]){0,63}|'(?i:[stmd]|re|ve|ll)\b|\.{2,3}|\S)"
 )
 
 
