@@ -1,9 +1,17 @@
-"""What every child process does first."""
+"""What Sidewatch's own processes do first."""
 
+import gc
 import os
 import signal
 import threading
 import time
+
+_NEW_OBJECTS_BETWEEN_SWEEPS = 20_000
+
+
+def sweep_garbage_less_often() -> None:
+    """Batches make many objects and few cycles, so Python's usual pace is mostly wasted."""
+    gc.set_threshold(_NEW_OBJECTS_BETWEEN_SWEEPS)
 
 
 def follow_parent(parent: int) -> None:

@@ -10,6 +10,7 @@ import click
 
 from sidewatch.cli.help import CommandsByTask
 from sidewatch.errors import SidewatchError
+from sidewatch.processes import sweep_garbage_less_often
 
 
 @click.group(
@@ -32,6 +33,7 @@ for _found in pkgutil.iter_modules(__path__):
 def main() -> None:
     # Work is spread over processes, so numpy's idle threads would only get in their way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sweep_garbage_less_often()
     warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     try:
         sidewatch(prog_name="sidewatch")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from more_itertools import spy
 
 from sidewatch.errors import SidewatchError
-from sidewatch.processes import follow_parent
+from sidewatch.processes import follow_parent, sweep_garbage_less_often
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -98,6 +98,7 @@ def _shared_out(
 def _start(make_worker: bytes, parent: int) -> None:
     global _work
     follow_parent(parent)
+    sweep_garbage_less_often()
     _work = pickle.loads(make_worker)()  # Only now, since its imports take a while.
 
 
