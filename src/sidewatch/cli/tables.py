@@ -18,7 +18,7 @@ _NEVER_WRAPPED = 20
 
 
 def table_lines(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> Iterator[str]:
-    """The widest columns wrap until the table fits. Rich's own takes a second for 3,000 rows."""
+    """The widest columns wrap until the table fits."""
     cells = [[_readable(row.get(column)) for column in columns] for row in rows]
     widths = _fitted([max(map(_width, column)) for column in zip(columns, *cells, strict=True)])
     numeric = [any(type(row.get(column)) in (int, float) for row in rows) for column in columns]
@@ -74,6 +74,6 @@ def _readable(value: Any) -> str:
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
+    from wcwidth import wcswidth
 
-    return cell_len(text)
+    return int(wcswidth(text))
