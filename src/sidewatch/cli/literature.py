@@ -69,14 +69,14 @@ def fetch(query: str, limit: int, dataset: str, **given: Any) -> None:
 @options.dataset
 @options.output_format
 def search(query: tuple[str, ...], limit: int, output_format: str, **where: Any) -> None:
-    """Find the reports that have every word and "quoted phrase"."""
+    """Find the case reports that have every word and "quoted phrase"."""
     from sidewatch.literature import database as stored
 
     with _opened(**where) as (connection, dataset):
         hits = stored.search(connection, dataset, " ".join(query), limit)
     print_rows(hits, output_format, ["id", "age", "sex", "diseases", "excerpt"])
     if not hits:
-        say("No report has all of those words.")
+        say("No case report has all of those words.")
 
 
 @cases.command()
@@ -94,7 +94,7 @@ def search(query: tuple[str, ...], limit: int, output_format: str, **where: Any)
 def prevalence(
     by: tuple["Dimension", ...], finding: str | None, output_format: str, **where: Any
 ) -> None:
-    """Count reports by age, sex and disease. These are shares of reports, not of a population."""
+    """Count case reports by age, sex and disease. The shares are not rates in a population."""
     from sidewatch.literature import database as stored
 
     by = tuple(dict.fromkeys([*by, "disease"] if finding else by))
@@ -112,12 +112,12 @@ def prevalence(
 @options.db
 @options.dataset
 def remove(ids: tuple[str, ...], **where: Any) -> None:
-    """Delete reports, and all that was found in them."""
+    """Delete case reports, and all that was found in them."""
     from sidewatch.literature.database import remove_reports
 
     with _opened(**where, write=True) as (connection, dataset):
         removed = remove_reports(connection, dataset, ids)
-    say(f"Reports removed: {removed:,}.")
+    say(f"Case reports removed: {removed:,}.")
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def _opened(
 
 def _tell(result: "Added") -> None:
     empty = f" Without text: {result.empty:,}." if result.empty else ""
-    say(f"Reports added: {result.added:,}. Already there: {result.already_there:,}.{empty}")
+    say(f"Case reports added: {result.added:,}. Already there: {result.already_there:,}.{empty}")
 
 
 COMMANDS = [cases]

@@ -130,7 +130,7 @@ def e2b(cases: tuple[str, ...], output: Path, **given: Any) -> None:
     monitor = open_monitor(given)
     for notice in monitor.e2b(*cases, output=output, **given):
         say(notice)
-    say(f"Wrote {output}. Its reports are drafts, and nothing was submitted.")
+    say(f"Wrote {output}. Its safety reports are drafts, and nothing was submitted.")
 
 
 @click.command()
