@@ -1,5 +1,5 @@
 from click.testing import CliRunner
-from rich.cells import cell_len
+from wcwidth import wcswidth
 
 from sidewatch.cli import sidewatch
 from sidewatch.cli.help import TASKS
@@ -18,7 +18,7 @@ def test_a_wide_table_wraps_its_text_and_keeps_ids_whole():
     text = "so \x1b[31mdizzy 😵 " * 40
     rows = [{"id": "c" + "0" * 16, "n": 1234, "text": text}, {"id": "x", "n": 5}]
     lines = list(table_lines(rows, ["id", "n", "text"]))
-    assert max(map(cell_len, lines)) <= 160
+    assert max(map(wcswidth, lines)) <= 160
     assert lines[2].startswith("c0000000000000000   1,234   so")
     assert lines[-1] == "x                       5"
     assert ("".join(lines).count("😵"), "\x1b" in "".join(lines)) == (40, False)

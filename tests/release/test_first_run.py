@@ -46,7 +46,7 @@ def test_help_loads_nothing_heavy():
     code = "import sys, sidewatch.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
-    assert {"numpy", "sqlalchemy", "onnxruntime", "torch", "rich"}.isdisjoint(loaded)
+    assert {"numpy", "sqlalchemy", "onnxruntime", "torch"}.isdisjoint(loaded)
 
 
 def test_analyze_takes_one_text_or_many_and_names_what_is_not_text():

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from more_itertools import chunked
 from msgspec import Struct
 from sqlalchemy import (
     Boolean,
@@ -58,6 +59,7 @@ class PairStatistics(Struct, frozen=True, gc=False):
         return self.drug.startswith(GROUPING_PREFIXES) or self.effect.startswith(GROUPING_PREFIXES)
 
 
+_ROWS_AT_ONCE = 5_000
 _COUNTS, _RATIOS = PairStatistics.__struct_fields__[4:8], PairStatistics.__struct_fields__[8:-1]
 
 pair_statistics = Table(
@@ -107,9 +109,10 @@ def replace_pair_statistics(
 ) -> None:
     """`pairs` is keyed by series id."""
     connection.execute(pair_statistics.delete().where(pair_statistics.c.dataset_id == dataset.id))
-    rows = [
+    rows = (
         {"series_id": series_id, "dataset_id": dataset.id}
         | {name: getattr(pair, name) for name in (*_COUNTS, *_RATIOS, "known")}
         for series_id, pair in pairs.items()
-    ]
-    insert_rows(connection, pair_statistics, rows)
+    )
+    for some in chunked(rows, _ROWS_AT_ONCE):
+        insert_rows(connection, pair_statistics, some)
