@@ -1,8 +1,11 @@
 """Subscriptions by class, group, syndrome, situation and country, and to busy conversations."""
 
+from types import SimpleNamespace
+
 import pytest
 from msgspec.structs import replace
 
+from sidewatch.alerts.announcing import _adds_to
 from sidewatch.alerts.destinations import _service, recognise
 from sidewatch.alerts.matching import subjects_of
 from sidewatch.alerts.subscribing import list_notifications
@@ -85,6 +88,31 @@ def test_a_rise_in_one_country_and_a_busy_thread_reach_only_those_who_asked(loca
         "threads": ["Busy conversation: sertraline → dizziness"],
         "no threads": [],
     }
+
+
+@pytest.mark.parametrize(
+    ("known", "joining", "is_news"),
+    [
+        (("nausea", "ES"), ("pancreatitis", "ES"), True),
+        (("nausea", None), ("pancreatitis|stopping", None), True),
+        (("nausea", None), ("nausea", "ES"), True),
+        (("nausea", "ES"), ("nausea", None), True),
+        (("nausea", "ES"), ("group:digestive-system", "ES"), False),
+        (("nausea|stopping", None), ("group:digestive-system|stopping", None), False),
+    ],
+)
+def test_each_pair_that_joins_an_event_is_news(known, joining, is_news):
+    def signal(effect, country):
+        concept = effect if ":" in effect else f"symptom:{effect}"
+        return SimpleNamespace(
+            kind="stopping" if "|" in effect else "pair",
+            concept=f"drug:semaglutide|{concept}",
+            drug="drug:semaglutide",
+            effect=concept.partition("|")[0],
+            country=country,
+        )
+
+    assert _adds_to([signal(*known)], signal(*joining)) is is_news
 
 
 def test_subscribers_hear_once_why_nothing_is_judged_and_when_it_is(local, webhook):

@@ -99,9 +99,11 @@ def _adds_to(known: Sequence[Signal], signal: Signal) -> bool:
     """Each effect that a drug is blamed for is news again, and so is each country."""
     if signal.country and all(other.country != signal.country for other in known):
         return True
-    if signal.kind != "pair" or signal.country:
+    if signal.kind not in ("pair", "stopping"):
         return False
-    return not repeats_a_pair(signal) or all(other.kind != "pair" for other in known)
+    if signal.country and any(other.concept == signal.concept for other in known):
+        return False
+    return not repeats_a_pair(signal) or all(other.kind != signal.kind for other in known)
 
 
 def _stage(news: _News, now: datetime) -> str:
