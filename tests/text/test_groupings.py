@@ -86,6 +86,30 @@ def test_a_users_class_as_people_write_it(own, table):
     assert single == {"semaglutide", "sertraline"}
 
 
+@pytest.mark.parametrize(
+    ("name", "kind", "whole"),
+    [
+        ("Wegovy", "drug", "semaglutide"),
+        ("pethidine", "drug", "meperidine"),
+        ("jaw clenching", "symptom", "teeth grinding"),
+        ("high temperature", "symptom", "fever"),
+    ],
+)
+def test_a_split_concept_and_its_part_stay_in_the_shipped_groupings(tmp_path, name, kind, whole):
+    (tmp_path / "names.csv").write_text(f"name,type,concept\n{name},{kind},{name}\n")
+    (tmp_path / "groups.csv").write_text(f"name,members\nRest,{whole}\nPart,{name}\n")
+    tables = {"vocabulary": str(tmp_path / "names.csv"), "groups": str(tmp_path / "groups.csv")}
+    groupings = load_groupings(Settings(**tables))
+    part, rest = groupings.vocabulary.find(name).id, VOCABULARY.find(whole).id
+
+    assert part != rest
+    for before in SHIPPED.by_id.values():
+        gained = {part} if rest in before.members else set()
+        assert groupings.by_id[before.id].members == before.members | gained
+    assert part not in groupings.lookup("Rest").members
+    assert groupings.lookup("Part").members == {part}
+
+
 def test_a_user_can_replace_or_adjust_a_shipped_class(own):
     groupings = own("name,members\nGLP-1,GLP-1; not tirzepatide\nSSRIs,sertraline\n")
 
@@ -125,8 +149,10 @@ def test_a_users_syndrome(own, conditions, holds):
         ("name,rule\nOurs,(fever or cough\n", "closing bracket"),
         ("name,rule\nOurs,not fever\n", "names no condition at all"),
         (f"name,rule\nOurs,{'(' * 99}fever{')' * 99}\n", "at most 30 deep"),
+        ("name,members,rule\nOurs,cough,fever and rash\n", "line 2.*both members and a rule"),
+        ("name,members,rule\nOurs,cough,\nOurs,,fever\n", "line 3.*both members and a rule"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_bad_table_names_its_fault(own, table, message):
     with pytest.raises(SidewatchError, match=message):

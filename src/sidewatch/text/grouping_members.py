@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cached_property
 
+from more_itertools import map_reduce
+
 from sidewatch.errors import SidewatchError
 from sidewatch.records import GroupingKind
 from sidewatch.text.grouping_tables import Definition
@@ -38,9 +40,8 @@ class MemberFinder:
 
     def rule(self, definition: Definition, *, shipped: bool) -> Rule:
         def conditions(name: str) -> Set[str]:
-            return self.concepts_named(name, "group") or (
-                set() if shipped else self._refuse(name, "group")
-            )
+            concepts = self.concepts_named(name, "group")
+            return self._unsplit(concepts) if shipped else concepts or self._refuse(name, "group")
 
         try:
             return parse_rule(definition.rule, conditions)
@@ -57,7 +58,9 @@ class MemberFinder:
                 left_out = name.lower().startswith("not ") and not self.concepts_named(name, kind)
                 name = name[len("not ") :] if left_out else name
                 concepts = self.concepts_named(name, kind)
-                if not (concepts or shipped):
+                if shipped:
+                    concepts = self._unsplit(concepts)
+                elif not concepts:
                     self._refuse(name, kind, f"{where}: ")
                 (excluded if left_out else included).update(concepts)
         if not (included - excluded or shipped):
@@ -77,6 +80,12 @@ class MemberFinder:
         fits = concept and (concept.type == "drug") == (kind == "class")
         return self._with_products([concept.id] if concept and fits else [])
 
+    def _unsplit(self, concepts: Set[str]) -> set[str]:
+        """A shipped definition means the whole of a concept, however a user has split it."""
+        split_from = self._vocabulary.split_from
+        wholes = {*concepts, *self._with_products(filter(None, map(split_from.get, concepts)))}
+        return wholes | {part for whole in wholes for part in self._parts.get(whole, ())}
+
     def _with_products(self, concepts: Iterable[str]) -> set[str]:
         return {found for c in concepts for found in (c, *self._products.get(c, ()))}
 
@@ -85,6 +94,11 @@ class MemberFinder:
         hint = f"Did you mean {', '.join(near)}?" if near else "Add it to your vocabulary."
         what = "drug" if kind == "class" else "condition"
         raise SidewatchError(f"{where}No {what} is called {name!r}. {hint}")
+
+    @cached_property
+    def _parts(self) -> dict[str, list[str]]:
+        split_from = self._vocabulary.split_from
+        return map_reduce(split_from, split_from.__getitem__)
 
     @cached_property
     def _drugs_by_last_letters(self) -> dict[str, list[str]]:

@@ -85,6 +85,10 @@ def _add_row(definition: Definition, row: Row) -> None:
     kind = _KINDS.get(stated) or ("syndrome" if rule else definition.kind)
     if kind != (definition.kind or kind):
         raise SidewatchError(f"{row.where}: {definition.name} is already a {definition.kind}.")
+    if (rule and members) or (kind == "syndrome" and definition.members):
+        raise SidewatchError(
+            f"{row.where}: {definition.name} has both members and a rule. Keep one."
+        )
     definition.kind = kind
     definition.synonyms += _names(row.optional("synonyms"), r"[;|,\n]")
     if kind == "syndrome":

@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -91,11 +91,14 @@ class Vocabulary:
         stems: Collection[str] = (),
         lookalikes: Collection[str] = (),
         version: str | None = None,
+        split_from: Mapping[str, str] | None = None,
     ) -> None:
         self.concepts = concepts
         self.stems = stems
         self.lookalikes = frozenset(lookalikes)
         self.version = version or _digest(msgspec.json.encode(concepts))
+        self.split_from = split_from or {}
+        """For each concept that a user's table split off, the id of the one that it left."""
 
     def lookup(self, phrase: str, entity_type: str | None = None) -> Concept | None:
         """The concept with this name, as `name_key` compares names."""
@@ -173,12 +176,16 @@ def load_vocabulary(settings: Settings) -> Vocabulary:
             raise SidewatchError("--replace-vocabulary needs a --vocabulary file.")
         return _shipped()
     base = Vocabulary([]) if settings.replace_vocabulary else _shipped()
-    own = _own_concepts(list(read_names(Path(settings.vocabulary))), base)
+    rows = list(read_names(Path(settings.vocabulary)))
+    split = _split_off(rows, base)
+    own = _own_concepts(rows, base, split)
     if not own:
         raise SidewatchError(f"{settings.vocabulary} has a header but no names.")
     version = _digest(base.version.encode() + msgspec.json.encode(own))
     concepts = [*own, *_without(base.concepts, own)]
-    return Vocabulary(concepts, base.stems, _shipped().lookalikes, version)
+    parts, own_ids = split.values(), {concept.id for concept in own}
+    split_from = {p.id: base.find(p.name, p.type).id for p in parts if p.id in own_ids}
+    return Vocabulary(concepts, base.stems, _shipped().lookalikes, version, split_from)
 
 
 @lru_cache(maxsize=1)
@@ -188,11 +195,12 @@ def _shipped() -> Vocabulary:
     return Vocabulary(compiled.concepts, compiled.stems, compiled.lookalikes, _digest(encoded))
 
 
-def _own_concepts(rows: Sequence[NameRow], base: Vocabulary) -> list[Concept]:
+def _own_concepts(
+    rows: Sequence[NameRow], base: Vocabulary, split: Mapping[tuple[str, str], Concept]
+) -> list[Concept]:
     """A table's concepts. One that `base` knows keeps its id and names, and gains the table's."""
     concepts: dict[str, Concept] = {}
     owners: dict[tuple[str, str], Concept] = {}
-    split = _split_off(rows, base)
     for row in rows:
         kind, title = _type_of(row), _title_of(row, base)
         key = family(kind), normal_form(title)
