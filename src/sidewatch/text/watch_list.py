@@ -26,10 +26,10 @@ def read_watch_list(path: str | Path, names: Names) -> list[Subject]:
     subjects: list[Subject] = []
     for row in read_table(path, {"name": _ANY_NAME, **_BY_KIND}, required=["name"]):
         try:
-            cells = (cell for column, cell in row.values.items() if cell and column != "class")
-            named = list(map(names.find, cells))
+            cells = (row.optional(column) for column in row.values if column != "class")
+            named = [names.find(cell) for cell in cells if cell]
             subjects += named
-            if row["class"] and not _describes(row["class"], named, names):
+            if row.optional("class") and not _describes(row["class"], named, names):
                 subjects.append(names.find(row["class"], "drug"))
         except SidewatchError as error:
             raise SidewatchError(f"{row.where}: {error}") from None

@@ -256,6 +256,16 @@ def test_a_watch_list_is_read_as_spreadsheets_save_it(tmp_path):
     }
 
 
+def test_a_watch_lists_missing_values_are_no_names(tmp_path):
+    path = tmp_path / "list.csv"
+    path.write_text("drug,disease,class\nOzempic,NA,NA\n#N/A,flu,NA\nNA,NA,NA\n")
+
+    assert {*watched_terms(Settings(watch_list=str(path)))} == {
+        "drug:semaglutide",
+        "disease:influenza",
+    }
+
+
 def test_a_class_is_watched_by_its_members_names_and_a_pair_by_its_drugs():
     watched = watched_terms(Settings(track="GLP-1, Zoloft nausea"))
 
