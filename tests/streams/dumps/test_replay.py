@@ -218,6 +218,13 @@ def test_files_that_each_number_their_rows_from_one_do_not_merge(saved, here, tm
     assert len({post.id for post in read(tmp_path / "out")}) == 10
 
 
+def test_a_broken_first_row_does_not_merge_numbered_files(saved, here):
+    for word in ("day", "night"):
+        rows = (f"{n},{ISO if n > 1 else ''},{MEDICAL} on {word} {n}\n" for n in range(1, 7))
+        replay(here, saved(f"id,date,text\n{''.join(rows)}", f"{word}.csv"))
+    assert posts_on(here) == 10
+
+
 def test_edits_of_numbered_posts_replace_them(saved, here):
     replay(here, saved([record(id=n, text=MEDICAL) for n in range(5)], "posts"))
     replay(here, saved([record(id=n, text="fine now", edited_at=ISO) for n in range(5)], "edits"))

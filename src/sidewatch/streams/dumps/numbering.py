@@ -9,7 +9,7 @@ from more_itertools import spy
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sidewatch.records import Deletion, Event, Post, Repost
+from sidewatch.records import Deletion, Event, Post, Rejection, Repost
 from sidewatch.streams.dumps.chunk import Chunk, Part
 from sidewatch.streams.dumps.formats import PackedMinute
 from sidewatch.streams.dumps.options import ReadOptions
@@ -18,7 +18,7 @@ Opening = tuple[int, ...]
 """Checksums of the first few texts of a file that is numbered from the top."""
 
 _TELLING = 5
-_FROM_THE_TOP = [[str(first + n) for n in range(_TELLING)] for first in (0, 1)]
+_RECORDS_LOOKED_AT = 50
 
 
 def kept_apart(chunks: Iterable[Chunk], claim: Callable[[Opening], Opening]) -> Iterator[Chunk]:
@@ -33,9 +33,13 @@ def kept_apart(chunks: Iterable[Chunk], claim: Callable[[Opening], Opening]) -> 
 def _opening(chunk: Chunk) -> Opening | None:
     if isinstance(chunk.part, PackedMinute):
         return None  # Its ids are Twitter's, and a look at them is slow.
-    events = islice(chunk.part.events(chunk.source, chunk.options), _TELLING)
-    posts = [event for event in events if isinstance(event, Post | Repost)]
-    if [post.id for post in posts] not in _FROM_THE_TOP:
+    events = islice(chunk.part.events(chunk.source, chunk.options), _RECORDS_LOOKED_AT)
+    # A broken record has its number too, though it cannot be read.
+    sound = ((at, event) for at, event in enumerate(events) if not isinstance(event, Rejection))
+    top = {at: event for at, event in islice(sound, _TELLING) if isinstance(event, Post | Repost)}
+    posts = top.values()
+    from_the_top = ([str(first + at) for at in top] for first in (0, 1))
+    if len(posts) < _TELLING or [post.id for post in posts] not in from_the_top:
         return None
     if any(isinstance(post, Post) and post.edited_at for post in posts):
         return None  # An edit is meant to meet the post whose id it has.
