@@ -75,3 +75,11 @@ def test_counts_are_selected_by_any_name_and_by_period(monitor):
 def test_a_time_without_a_zone_is_refused(monitor):
     with pytest.raises(SidewatchError, match="time zone"):
         monitor.ingest([Post("1", REACTION, datetime.fromisoformat("2024-03-01T12:00"))])
+
+
+@pytest.mark.parametrize(
+    "field", ["author", "thread", "about", "community", "language", "country", "location"]
+)
+def test_a_data_frames_gap_is_refused_in_any_field(monitor, field):
+    with pytest.raises(SidewatchError, match=f"{field} must be a string or None, not float"):
+        monitor.ingest([Post("1", REACTION, NOON, **{field: float("nan")})])

@@ -17,8 +17,9 @@ from sidewatch.storage.db.store import Store
 
 _EVENTS_PER_BATCH = 2_000
 _TIMES = ("created_at", "edited_at", "start", "end")
-_NAMES = ("id", "author")
-_OPTIONAL = ("edited_at", "author")
+_IDS = ("id", "author", "thread")
+_CONTEXT = ("about", "community", "language", "country", "location")
+_OPTIONAL = ("edited_at", "author", "thread", *_CONTEXT)
 
 
 class Feed:
@@ -46,11 +47,15 @@ def _checked(event: Event) -> Event:
             continue
         if field in _TIMES and not getattr(value, "tzinfo", None):
             raise SidewatchError(f"An event's {field} must be a datetime with a time zone.")
-        # A data frame's gaps are NaN, which would hash as one post, or as one author.
-        if field in _NAMES and (value is None or isinstance(value, float)):
+        needs_text = field in ("text", *_CONTEXT) and not isinstance(value, str)
+        if needs_text or (field in _IDS and _is_a_gap(value)):
+            wanted = "a string or None" if field in _OPTIONAL else "a string"
             raise SidewatchError(
-                f"An event's {field} must be a string, not {type(value).__name__}."
+                f"An event's {field} must be {wanted}, not {type(value).__name__}."
             )
-        if field == "text" and not isinstance(value, str):
-            raise SidewatchError(f"An event's text must be a string, not {type(value).__name__}.")
     return event
+
+
+def _is_a_gap(value: object) -> bool:
+    """A data frame's NaN and NA would hash as one post, one author or one conversation."""
+    return value is None or isinstance(value, float) or type(value).__name__ == "NAType"
