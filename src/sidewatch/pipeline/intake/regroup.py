@@ -23,7 +23,7 @@ from sidewatch.text.groupings import Groupings, load_groupings
 
 def groupings_of(settings: Settings) -> Groupings:
     """Every commit needs them, so the user's tables are read again only when they change."""
-    tables = [Path(table).expanduser() for table in (settings.groups, settings.vocabulary) if table]
+    tables = [Path(table) for table in (settings.groups, settings.vocabulary) if table]
     return _load(settings, tuple(table.stat().st_mtime_ns for table in tables if table.exists()))
 
 
