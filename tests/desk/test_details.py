@@ -51,6 +51,7 @@ def test_a_dose_is_this_drugs_and_was_taken(post, dose):
         ("I've been on [Zoloft] for 3 months and have a [rash]", None),
         ("The [nausea] from [Zoloft] went away after two weeks", None),
         ("Two days after stopping [Zoloft] I had [nausea]", None),
+        ("After a second dose of the [vaccine] I had a [fever]", None),
         ("The [vaccine] gave me a {fever}. Two days later I had a [rash]", None),
     ],
 )
@@ -74,6 +75,11 @@ def test_an_effect_of_stopping_is_timed_from_stopping():
         ("[Zoloft] gives me [nausea], but my {anxiety} is gone", None, None),
         ("[Ozempic] gives me [nausea]. It stopped my cravings though", None, None),
         ("The [rash] from [Zoloft] went away, then came back", None, None),
+        ("The [rash] from [Zoloft] is unresolved", None, None),
+        ("The [nausea] from [Zoloft] continues unabated", None, None),
+        ("[Zoloft] gave her a [stroke] and she is deceased", None, None),
+        ("[Zoloft] gave me a [rash] that has yet to be resolved", "not_recovered", None),
+        ("[Zoloft] gave me a [rash], but it's gone", "recovered", None),
     ],
 )
 def test_an_outcome_is_this_effects_as_last_told(post, outcome, stopping_helped):
@@ -89,6 +95,16 @@ def test_an_outcome_is_this_effects_as_last_told(post, outcome, stopping_helped)
         ("I'm 45 and my 9 year old daughter was put on [Zoloft]", 9, "female"),
         ("I'm 20 pounds down on [Ozempic] and I'm a new woman", None, None),
         ("[Zoloft] made my period late. My husband is 40", None, None),
+        ("[Ozempic] gave me [pancreatitis]. My husband took me to the ER", None, None),
+        ("I (24F) got [nausea] on [Zoloft], and my husband takes care of me", 24, "female"),
+        ("My wife was on the phone when [Zoloft] made me [faint]", None, None),
+        ("My son started having [nightmares] on [Zoloft]", None, "male"),
+        ("My mom has been on it for a week. [Zoloft] gives her [nausea]", None, "female"),
+        ("I'm a woman, 52, on [Zoloft]", 52, "female"),
+        ("I'm a woman 30 days into [Ozempic]", None, "female"),
+        ("I'm a male, 12.5 mg of [Zoloft]", None, "male"),
+        ("I'm a male, 50 mg of [Zoloft]", None, "male"),
+        ("30m after my [Ozempic] I had [nausea]", None, None),
     ],
 )
 def test_age_and_sex_are_the_patients_and_never_guessed(post, age, sex):

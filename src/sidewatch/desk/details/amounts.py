@@ -31,7 +31,8 @@ DURATION = (
     rf"(?<![\w./:-])(?P<count>half an?|{_VAGUE}|{_ONE}(?: ?(?:-|to|or) ?{_ONE})?"
     r"|(?=\w+s\b)|(?<=first ))"
     r"(?:ish)?(?P<half> 1/2| and a half)?[ -]?"
-    r"(?P<unit>seconds?|min(?:ute)?s?|hours?|hrs?|days?|nights?|weeks?|wks?|months?|years?|yrs?)\b"
+    # Only in the plural, since "a second dose" is no time.
+    r"(?P<unit>seconds|min(?:ute)?s?|hours?|hrs?|days?|nights?|weeks?|wks?|months?|years?|yrs?)\b"
     r"(?P<and_a_half> and a half)?"
 )
 """Such as "3 days", "two or three wks", "a few hours" or just "minutes"."""

@@ -31,9 +31,9 @@ _NO_OBJECT = (
     r"|over|around|about|now|today|the (?:next|following)|\w+ly)\b)"
 )
 _GONE = (
-    r"(?:went|gone|gotten) away|(?:is|are|was|were|'s|all|now|completely|been) gone|resolved"
+    r"\b(?:(?:went|gone|gotten) away|(?:is|are|was|were|'s|all|now|completely|been) gone|resolved"
     r"|subsided|disappeared|vanished|cleared(?: up)?|wor[en] off|dissipated|abated|faded"
-    r"|(?:back|returned) to normal|(?<!after i )recovered|ceased"
+    r"|(?:back|returned) to normal|(?<!after i )recovered|ceased)"
     rf"|(?:{EFFECT}|\bit|they|that|which|effects|symptoms) (?:ha[sdve]+ )?(?:\w+ly |all )?"
     rf"(?:stopped|passed|ended|broken?)\b{_NO_OBJECT}"
 )
@@ -44,7 +44,7 @@ _EASING = (
     r"|eased up|subsiding|going away|wearing off|fading"
     r"|(?:calmed|died|settled) down|diminish(?:ed|ing)|resolving|recovering"
 )
-ENDING = rf"(?:{_GONE}|{_EASING})\b"
+ENDING = rf"(?:{_GONE}|\b(?:{_EASING}))\b"
 
 _CUES = re.compile(
     rf"(?P<gone>(?:{_GONE})\b)|\b(?P<easing>{_EASING})\b"
@@ -75,7 +75,7 @@ _WELL_AGAIN = re.compile(
 _TIME_PASSED = re.compile(r"\W*(?:by |(?:the )?(?:next|following) |today)")
 _ALL_OF_IT = re.compile(r"(?<!other )\b(?:symptoms|(?<!had )side effects|everything)\b")
 _NO_MORE = re.compile(rf"\bno (?:more|longer(?: \w+)?) {EFFECT}++(?! than)")
-_NEGATED = re.compile(r"(?:n't|[dso]nt|havent|\bnot|\bnever|\bno) (?:\w+ ){0,2}$")
+_NEGATED = re.compile(r"(?:n't|[dso]nt|havent|\bnot|\bnever|\bno|\byet to) (?:\w+ ){0,2}$")
 _PARTLY = re.compile(
     r"\b(?:mostly|almost|nearly|somewhat|partly|slightly|most of)\b|\ba (?:bit|little)\b"
 )
