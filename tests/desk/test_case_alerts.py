@@ -63,3 +63,11 @@ def test_what_a_new_model_finds_in_an_old_post_is_not_news(clinic):
     clinic.model = Script("second", {TEXT: reading(TEXT, SERIOUS)})
     clinic.rescore()
     assert (len(clinic.listed(serious=True)), messages(clinic, subscription)) == (1, [])
+
+
+def test_an_archive_that_is_replayed_as_a_baseline_sends_no_case(clinic):
+    subscription = subscribe(clinic, cases="serious")
+    clinic.tell("Ozempic gave me nausea", ("Ozempic", "nausea"))
+    clinic.live = False
+    clinic.tell(TEXT, SERIOUS, created_at=NOON - timedelta(days=30))
+    assert (len(clinic.listed(serious=True)), messages(clinic, subscription)) == (1, [])

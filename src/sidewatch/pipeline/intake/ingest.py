@@ -86,7 +86,9 @@ def commit(
         withdrawn = wanted.intersection(emptied)
         posts.withdraw(connection, dataset, withdrawn, refused_until)
         cases.withdraw_cases(connection, [edit.key for edit in withdrawn], now)
-        standing = cases.save_cases(connection, dataset, standing, mentions_in, now)
+        standing = cases.save_cases(
+            connection, dataset, standing, mentions_in, now, live=batch.live
+        )
         epoch = Epoch(version_of(analyser), batch.gate)
         posts.save(connection, dataset, standing, epoch, groupings, keeping)
 

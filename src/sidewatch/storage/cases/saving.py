@@ -36,11 +36,14 @@ def save_cases(
     analysed: Sequence[AnalysedPost],
     mentions_of: MentionsOf,
     now: datetime,
+    *,
+    live: bool,
 ) -> list[AnalysedPost]:
     """Call it just before the posts are saved, and save those that it returns.
 
     They are the same posts, with reviewers' decisions in place of the model's. A review is of one
-    revision of a post, so an edit reopens its case.
+    revision of a post, so an edit reopens its case. Subscribers hear only of `live` posts, and not
+    of an archive's that a live dataset takes as its baseline.
     """
     stored = _stored_revisions(connection, analysed)
     changed = {
@@ -48,7 +51,7 @@ def save_cases(
     }
     _reopen(connection, changed.intersection(stored), now)
     standing, rows = _with_reviews(connection, dataset, analysed, stored, mentions_of)
-    if dataset.live:
+    if live:
         # What a new model finds in an old post is not news.
         _mark_unannounced(
             connection, dataset, [row for row in rows if row["post_key"] in changed], stored
