@@ -6,15 +6,18 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from sidewatch.buckets import HOUR
 from sidewatch.cli import sidewatch
 from sidewatch.cli.signals import _DETECTORS
 from sidewatch.errors import SidewatchError
 from sidewatch.monitor import Monitor
+from sidewatch.pipeline.judging import backtest, live
 from sidewatch.pipeline.judging.disproportionality import pair_table
+from sidewatch.pipeline.judging.rollup import roll_up
 from sidewatch.signals.detectors import METHODS
 from sidewatch.storage.counts.subjects import statistics_about
 from sidewatch.storage.db.datasets import find_dataset
-from tests.signals.forum import NAUSEA, NAUSEA_PAIR
+from tests.signals.forum import NAUSEA, NAUSEA_PAIR, day
 
 
 @pytest.fixture
@@ -135,9 +138,42 @@ def test_pairs_count_each_author_once_and_are_stored(any_forum):
     [pair] = [pair for pair in table if pair.name == NAUSEA_PAIR]
     assert (pair.n, pair.n_drug, pair.n_effect, pair.n_total) == (7, 10, 9, 20)
     assert (pair.expected, pair.prr) == (4.5, 3.5)
+    assert set(table) <= set(stored_pairs(forum))
+
+
+def stored_pairs(forum):
     with forum.store.read() as connection:
-        stored = statistics_about(connection, find_dataset(connection, None), (), 100)
-    assert set(table) <= set(stored)
+        return statistics_about(connection, find_dataset(connection, None), (), 100)
+
+
+def test_the_stored_pairs_have_a_post_that_came_just_before_judging(forum, monkeypatch):
+    forum.write(NAUSEA, 2, on=0)
+    late = forum.posts.pop()
+    count_reporters = backtest.count_reporters
+
+    def overtaken(store, name):
+        count_reporters(store, name)
+        forum.ingest([late])
+        roll_up(store, name)
+
+    monkeypatch.setattr(backtest, "count_reporters", overtaken)
+    forum.replay()
+
+    assert {pair.n for pair in stored_pairs(forum)} == {2}
+
+
+def test_live_pairs_are_ranked_once_an_hour_even_when_the_sources_are_down(forum, monkeypatch):
+    measure_pairs, rankings = live.measure_pairs, []
+    monkeypatch.setattr(live, "measure_pairs", lambda *a: rankings.append(1) or measure_pairs(*a))
+    forum.write(NAUSEA, 3, on=0)
+    forum.follow(day(0), day(1))
+    rankings.clear()
+
+    for quarter in range(8):
+        forum.detect(day(2) + quarter * HOUR / 4)
+
+    assert len(rankings) == 2
+    assert {pair.n for pair in stored_pairs(forum)} == {3}
 
 
 def test_a_class_is_compared_with_the_drugs_outside_it_and_counts_an_author_once(any_forum):

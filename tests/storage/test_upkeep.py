@@ -78,6 +78,7 @@ def test_a_store_on_a_read_only_mount_can_be_queried(file_shelf, monkeypatch):
     with Monitor(path) as monitor:
         assert monitor.counts("Ozempic")
         assert monitor.evidence("Ozempic")
+        assert [pair.n for pair in monitor.disproportionality()] == [1]
         assert list(path.parent.iterdir()) == [path]
         with pytest.raises(SidewatchError, match="read-only"):
             upkeep.delete_dataset(Store(str(path)), "replay")

@@ -6,7 +6,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from sidewatch.pipeline.intake.regroup import regroup_for_reading
-from sidewatch.pipeline.judging.disproportionality import measure_pairs
+from sidewatch.pipeline.judging.disproportionality import exact_totals, measure_pairs
 from sidewatch.pipeline.judging.judge import (
     Judgement,
     Start,
@@ -112,26 +112,15 @@ def refresh(store: Store, name: str | None, settings: Settings) -> None:
         alike = last if last and (last.rule, last.search_terms.split()) == (rule, terms) else None
         start = _resumption(connection, dataset, alike) if alike else None
         judgement = judge(connection, dataset, settings, terms, known, start=start)
-        pairs = measure_pairs(connection, dataset, settings, known)
-    cause, note = judgement.status()
-    detection = Detection(
-        revision=dataset.revision,
-        live=False,
-        rule=rule,
-        search_terms=" ".join(terms),
-        judged_until=judgement.until,
-        judging=cause is None,
-        cause=cause,
-        note=note,
-        progress="{}",
-    )
+        reports = exact_totals(connection, dataset)
+        pairs = measure_pairs(connection, dataset, settings, known, reports)
     with store.write() as connection:
         lock_signals(connection, dataset)
         overtaken = read_detection(connection, dataset) != last
         if not overtaken and not find_dataset(connection, name).live:
             keep_from(connection, dataset, judgement, start, known)
             replace_pair_statistics(connection, dataset, pairs)
-            save_detection(connection, dataset, detection)
+            save_detection(connection, dataset, judgement.as_detection(dataset, rule, terms))
     if overtaken:  # By a run that may have seen fewer posts than this one.
         refresh(store, name, settings)
 

@@ -19,7 +19,7 @@ from sidewatch.storage.db.datasets import Dataset, find_dataset
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.signals.history import read_subjects
 from sidewatch.storage.signals.pairs import PairStatistics, count_reports
-from sidewatch.storage.signals.reporters import ReportCounts, read_totals
+from sidewatch.storage.signals.reporters import ReportCounts, read_totals, totals_are_behind
 from sidewatch.text.known_effects import KnownEffects
 
 
@@ -43,10 +43,22 @@ def pair_table(
     count_reporters(store, name)
     with store.read() as connection:
         dataset = find_dataset(connection, name)
-        reports = count_reports(connection, dataset, since, until) if since or until else None
+        if since or until:
+            reports = count_reports(connection, dataset, since, until)
+        elif store.read_only:
+            reports = exact_totals(connection, dataset)
+        else:
+            reports = read_totals(connection, dataset)
         pairs = measure_pairs(connection, dataset, settings, known, reports).values()
     wanted = (pair for pair in pairs if grouped or not pair.is_grouped)
     return sorted(wanted, key=lambda pair: (-pair.ic025, pair.concept))
+
+
+def exact_totals(connection: Connection, dataset: Dataset) -> ReportCounts:
+    """The running totals or, if this snapshot has posts that they lack, a slower count afresh."""
+    if totals_are_behind(connection, dataset):
+        return count_reports(connection, dataset, None, None)
+    return read_totals(connection, dataset)
 
 
 def measure_pairs(
@@ -54,10 +66,10 @@ def measure_pairs(
     dataset: Dataset,
     settings: Settings,
     known: KnownEffects | None,
-    reports: ReportCounts | None = None,
+    reports: ReportCounts,
 ) -> dict[int, PairStatistics]:
-    """By series id. Unless `reports` are given, it is over all that `count_reporters` has seen."""
-    by_pair, by_drug = reports or read_totals(connection, dataset)
+    """By series id."""
+    by_pair, by_drug = reports
     if not by_pair:
         return {}
     subjects = read_subjects(connection, by_pair)

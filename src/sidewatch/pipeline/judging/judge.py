@@ -17,6 +17,7 @@ from sidewatch.signals.rule import Rule
 from sidewatch.signals.run import DailyBands, DetectorRun, Progress, hours_begun
 from sidewatch.signals.search_terms import guess_search_terms
 from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.signals.detection import Detection
 from sidewatch.storage.signals.episodes import in_order_raised
 from sidewatch.storage.signals.search_terms import count_posts, sample_of_drugs, stated_search_terms
 from sidewatch.text.known_effects import KnownEffects
@@ -48,6 +49,21 @@ class Judgement(Struct, frozen=True):
         """Those that changed, each in its last state, in the order in which they were raised."""
         last = {change.signal.id: change.signal for change in self.changes}
         return sorted(last.values(), key=in_order_raised)
+
+    def as_detection(self, dataset: Dataset, rule: str, search_terms: Sequence[str]) -> Detection:
+        """The record of this run. A replayed dataset goes on from its checkpoints instead."""
+        cause, note = self.status()
+        return Detection(
+            revision=dataset.revision,
+            live=dataset.live,
+            rule=rule,
+            search_terms=" ".join(search_terms),
+            judged_until=self.until,
+            judging=cause is None,
+            cause=cause,
+            note=note,
+            progress=as_json(self.progress) if dataset.live else "{}",
+        )
 
     def status(self) -> tuple[JudgingCause | None, str]:
         """Why the latest period was not judged, if it was not, and a note for the user."""

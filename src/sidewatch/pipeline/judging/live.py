@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from sidewatch.alerts.announcing import announce
@@ -39,6 +40,7 @@ from sidewatch.storage.signals.detection import Detection, read_detection, save_
 from sidewatch.storage.signals.episodes import lock_signals, read_signals, save_signals, series_ids
 from sidewatch.storage.signals.history import archive_end, days_changed_since
 from sidewatch.storage.signals.pairs import PairStatistics, replace_pair_statistics
+from sidewatch.storage.signals.reporters import read_totals
 from sidewatch.text.known_effects import KnownEffects
 
 log = logging.getLogger(__name__)
@@ -107,33 +109,37 @@ def _run(
     )
     _read_days.setdefault(store, {})[dataset.name] = read
 
-    rule = as_json([Rule.of(settings), known_version])
-    due = new_hour or not last or last.rule != rule
-    pairs = measure_pairs(connection, dataset, settings, known) if due else None
-
     reported = max(last_observed(connection, dataset).values(), default=until)
     reached = min(until, reported)
-    cause, note = _blindness(connection, dataset, settings, now, reported, reached)
-    if cause is None:
-        cause, note = judgement.status()
-        note = note if cause or judgement.progress.waiting else ""  # Past gaps are no news here.
     alerts_from = _alerts_from(connection, dataset, before, now)
-    after = Detection(
-        revision=dataset.revision,
-        live=True,
-        rule=rule,
-        search_terms=" ".join(terms),
-        judged_until=judgement.until,
-        judging=cause is None,
-        cause=cause,
-        note=note,
-        progress=as_json(judgement.progress),
+    after = replace(
+        judgement.as_detection(dataset, as_json([Rule.of(settings), known_version]), terms),
         reached=reached,
         overdue_at=now + _patience(settings),
         alerts_from=alerts_from,
     )
+    cause, note = _blindness(connection, dataset, settings, now, reported, reached)
+    if cause:
+        after = replace(after, judging=False, cause=cause, note=note)
+    elif after.judging and not judgement.progress.waiting:
+        after = replace(after, note="")  # Past gaps are no news here.
+
+    pairs = None
+    if _pairs_are_due(last, after, settings, now):
+        reports = read_totals(connection, dataset)
+        pairs = measure_pairs(connection, dataset, settings, known, reports)
     quiet_until = max(filter(None, [alerts_from, archive_end(connection, dataset), hour_start(0)]))
     return _Result(dataset, before, after, judgement, pairs, known, quiet_until)
+
+
+def _pairs_are_due(
+    last: Detection | None, after: Detection, settings: Settings, now: datetime
+) -> bool:
+    """As judging reaches a new hour. While an outage holds that still, as the clock does."""
+    if not last or (last.rule, last.judged_until) != (after.rule, after.judged_until):
+        return True
+    last_run = (last.overdue_at or now) - _patience(settings)
+    return after.cause == "outage" and floor(last_run, HOUR) != floor(now, HOUR)
 
 
 def _keep(connection: Connection, result: _Result) -> None:

@@ -76,7 +76,7 @@ pair_statistics = Table(
 def count_reports(
     connection: Connection, dataset: Dataset, since: datetime | None, until: datetime | None
 ) -> ReportCounts:
-    """Within one period, which the running totals cannot tell.
+    """From the mentions, for a period or a moment that the running totals cannot tell of.
 
     As in `counting.voices`, everyone who posted the same long text is one reporter.
     """

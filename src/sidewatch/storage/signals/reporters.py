@@ -61,6 +61,11 @@ class Marks(NamedTuple):
     wordings: set[int]
 
 
+def totals_are_behind(connection: Connection, dataset: Dataset) -> bool:
+    waiting = select(stale_reporters.c.id).filter_by(dataset_id=dataset.id)
+    return connection.scalar(waiting.limit(1)) is not None
+
+
 def oldest_marks(connection: Connection, dataset: Dataset, enough_authors: int) -> Marks:
     marks = Marks([], set(), set())
     query = select(*stale_reporters.c["id", "marks"]).filter_by(dataset_id=dataset.id)
@@ -78,9 +83,8 @@ def oldest_marks(connection: Connection, dataset: Dataset, enough_authors: int) 
 def take_marks(connection: Connection, marks: Marks) -> bool:
     """Take them off the log, unless another process has counted some of them meanwhile."""
     entry = stale_reporters.c.id
-    if len(list(select_among(connection, select(entry), entry, marks.entries))) < len(
-        marks.entries
-    ):
+    still_logged = list(select_among(connection, select(entry), entry, marks.entries))
+    if len(still_logged) < len(marks.entries):
         return False
     delete_among(connection, entry, marks.entries)
     return True
