@@ -280,3 +280,12 @@ def test_joined_tables_that_each_count_from_one_lose_no_post_and_double_none(sav
 
 def test_a_table_of_bluesky_posts_is_not_decoded(saved):
     assert texts(saved(f"uri,createdAt,text\nat://d/p/1,{ISO},a &amp; b\n")) == ["a &amp; b"]
+
+
+def test_anonymous_reviewers_are_not_one_author(saved):
+    names = "Anonymous", "anonymous member", "AnonymousAnn"
+    rows = "".join(f"{ISO},{name},it made me dizzy\n" for name in names)
+    posts = read(saved(f"date,reviewer,review\n{rows}"))
+
+    assert [post.author for post in posts] == [None, None, "AnonymousAnn"]
+    assert len({post.id for post in posts}) == 3

@@ -30,6 +30,8 @@ UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", reddit.NOBODY})
 _LONGEST_NOTHING = max(map(len, _NOTHING))
+# Review sites and forums give these names to everyone who posts without one.
+_ANONYMOUS = re.compile(r"anonymous(?: (?:user|member|participant))?", re.IGNORECASE)
 # A yes, or anything with the id of the original in it.
 _YES = re.compile(r"^(t|true|y|yes)$|[1-9]", re.IGNORECASE)
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
@@ -76,6 +78,8 @@ def flat_event(values: Mapping[str, Any], options: ReadOptions) -> Event:
     text, time = _text(values, form, is_reply), _time(values, options, is_comment)
     platform = _platform(values, post_id, time)
     post_id = post_id or _content_id(text, author, time)
+    if author and _ANONYMOUS.fullmatch(author):  # Only now, so that stored ids stay the same.
+        author = None
     if kind == "repost" or (kind != "post" and not options.text_only and _is_repost(values, text)):
         return Repost(post_id, text, time, platform)
 
