@@ -104,7 +104,6 @@ def tabulate(
             if situation:
                 keys.append(("situation", situation))
             else:
-                effect = effect or ""
                 effects[effect] = effect_name or _NO_EFFECT
                 listing = known.verdict(drug, effect) if known and effect else None
                 verdict = None if listing is None else listing == "yes"

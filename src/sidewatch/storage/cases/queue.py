@@ -1,10 +1,8 @@
 """Find cases, in the order in which to review them."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Set
 from datetime import datetime
-from itertools import chain, groupby
-from operator import itemgetter
+from functools import reduce
 from typing import Any, NamedTuple
 
 import msgspec
@@ -32,6 +30,7 @@ from sidewatch.storage.db.filters import within
 
 _f = findings.c
 _NEWEST_FIRST = _f.created_at.desc(), _f.post_key.desc()
+_BETWEEN_FIELDS, _BETWEEN_FINDINGS = "\x1f", "\x1e"  # ASCII's separators, which no id holds.
 
 
 class Topic(Struct, frozen=True):
@@ -63,12 +62,14 @@ class Criteria(Struct, frozen=True, kw_only=True):
 
 
 class CountedFinding(NamedTuple):
+    """What the finding lacks is empty."""
+
     status: Status
     drug: str
-    effect: str | None
+    effect: str
     effect_name: str | None
-    situation: str | None
-    serious: str | None
+    situation: str
+    serious: str
 
 
 class AlikeCases(NamedTuple):
@@ -143,21 +144,33 @@ def count_alike_cases(
 
     The cases from `since` on are `in_period`, and are counted apart from the earlier ones.
     """
-    in_period = and_(true(), *within(_f.created_at, since, None))
-    query = (
-        select(_f.post_key, in_period, *_f[CountedFinding._fields])
+    first, *rest = (
+        func.coalesce(field, "") for field in _f["status", "drug", "effect", "situation", "serious"]
+    )
+    finding = reduce(lambda text, field: text + _BETWEEN_FIELDS + field, rest, first)
+    cases = (
+        select(_f.post_key, and_(true(), *within(_f.created_at, since, None)).label("in_period"))
+        .add_columns(func.aggregate_strings(finding, _BETWEEN_FINDINGS).label("findings"))
         .where(*conditions(connection, dataset, criteria))
-        .order_by(_f.case_is_serious, _f.created_at, _f.post_key)
+        .group_by(_f.case_is_serious, _f.created_at, _f.post_key)
+        .subquery()
     )
-    rows = chain.from_iterable(
-        connection.execute(query.execution_options(yield_per=5_000)).partitions()
-    )
-    kinds = Counter(
-        (recent, tuple([row[2:] for row in of_one_case]))
-        for (_, recent), of_one_case in groupby(rows, itemgetter(0, 1))
-    )
-    for (recent, found), cases in kinds.items():
-        yield AlikeCases(list(map(CountedFinding._make, found)), recent, cases)
+    kind = cases.c["findings", "in_period"]
+    query = select(*kind, func.count(), func.min(cases.c.post_key)).group_by(*kind)
+    kinds = [
+        ([one.split(_BETWEEN_FIELDS) for one in found.split(_BETWEEN_FINDINGS)], *figures)
+        for found, *figures in connection.execute(query)
+    ]
+    # The index that the count reads has no names, so one case of each effect is asked for its own.
+    examples = {effect: key for found, _, _, key in kinds for _, _, effect, _, _ in found}
+    named = select(_f.effect, _f.effect_name)
+    names = dict(select_among(connection, named, _f.post_key, examples.values()))
+    for found, in_period, count, _ in kinds:
+        counted = [
+            CountedFinding(status, drug, effect, names.get(effect), situation, serious)
+            for status, drug, effect, situation, serious in found
+        ]
+        yield AlikeCases(counted, in_period, count)
 
 
 def count_cases(
