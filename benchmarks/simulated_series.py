@@ -7,7 +7,7 @@ import numpy as np
 
 from sidewatch.records import Subject
 from sidewatch.signals.history import ALL_POSTS, Break, Day, Hours
-from sidewatch.signals.posts import CountedPost, Posts
+from sidewatch.signals.posts import Posts, SeriesPost
 
 SIZES = (3, 5, 8, 12)
 """An outbreak's peak, in standard deviations of an ordinary day."""
@@ -86,7 +86,7 @@ class Simulation:
             else:
                 count = self._counts[series - 1, hour // 24] * (hour % 24 == 12)
             for key in range(first := (whole << 40) + (hour << 20), first + int(count)):
-                rows.append(CountedPost(key, key, key, True, False, False, key, hour))
+                rows.append(SeriesPost(key, key, key, True, False, False, key, hour))
         return Posts(rows)
 
     def serious_authors(self, series: int, start: int, end: int) -> int:

@@ -32,10 +32,10 @@ from tests.storage.released import STORES, released_file, released_on
 STORED = json.loads(gzip.decompress((STORES / "0.1.0-live.json.gz").read_bytes()))
 KILLED_HALF_WAY = """
 import os, signal, sys
-from sidewatch.storage.db.migrations.steps_0002 import alerts
+from sidewatch.storage.db.migrations.steps_0002 import accounts
 from sidewatch.storage.db.store import Store
 
-alerts.upgrade = lambda: os.kill(os.getpid(), signal.SIGKILL)
+accounts.upgrade = lambda: os.kill(os.getpid(), signal.SIGKILL)
 Store(sys.argv[1])
 """
 

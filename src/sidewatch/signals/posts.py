@@ -8,7 +8,9 @@ from typing import NamedTuple
 from sidewatch.signals.counting import Figures, count_figures, voices
 
 
-class CountedPost(NamedTuple):
+class SeriesPost(NamedTuple):
+    """A post as one series counts it."""
+
     key: int
     author: int
     wording: int
@@ -23,7 +25,7 @@ class CountedPost(NamedTuple):
 class Posts:
     """One series' posts in a window. In a very large one, those of one author in `scale`."""
 
-    def __init__(self, rows: Sequence[CountedPost], scale: int = 1) -> None:
+    def __init__(self, rows: Sequence[SeriesPost], scale: int = 1) -> None:
         self.rows = rows
         self.scale = scale
 
@@ -73,7 +75,7 @@ class Posts:
         return Counter(voices([(row.conversation, row.wording) for row in self.rows]).values())
 
 
-def _reporters_by_conversation(rows: Sequence[CountedPost]) -> Iterable[int]:
+def _reporters_by_conversation(rows: Sequence[SeriesPost]) -> Iterable[int]:
     told = [(row.author, row.wording) for row in rows]
     author, conversation = voices(told), voices([(row.conversation, row.wording) for row in rows])
     return Counter(where for where, _ in {(conversation[w], author[w]) for _, w in told}).values()

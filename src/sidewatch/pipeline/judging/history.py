@@ -19,7 +19,7 @@ from sidewatch.records import Subject
 from sidewatch.settings import Settings
 from sidewatch.signals.history import ALL_POSTS, POSTS, RECENT_DAYS, Break, Day, Hours, Integers
 from sidewatch.signals.mixtures import Mixture, latest_mixture
-from sidewatch.signals.posts import CountedPost, Posts
+from sidewatch.signals.posts import Posts, SeriesPost
 from sidewatch.storage.counts.volume import Volume, read_volume
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.signals import history as stored
@@ -36,7 +36,7 @@ class _ReadDay(Struct):
     mixture: Mixture
     hours: Hours | None = None
     mixtures_by_hour: list[Mixture] = []
-    serious: dict[int, list[CountedPost]] = {}
+    serious: dict[int, list[SeriesPost]] = {}
     """By series."""
 
 
@@ -177,12 +177,12 @@ class StoredHistory:
     def _subject(self, series: int) -> Subject:
         return stored.read_subjects(self._connection, [series])[series]
 
-    def _mentions_of(self, series: int, day: int, scale: int) -> list[CountedPost]:
+    def _mentions_of(self, series: int, day: int, scale: int) -> list[SeriesPost]:
         rows = stored.mentions_of_day(self._connection, series, hour_start(day * 24), scale)
         stray = self._breaks.stray_epochs(series, self._day(day).mixture)
         return [_counted(row) for row in rows if row.epoch_id not in stray]
 
-    def _serious(self, series: int, day: int) -> list[CountedPost]:
+    def _serious(self, series: int, day: int) -> list[SeriesPost]:
         known = self._day(day).serious
         if series not in known:
             rows = stored.serious_of_day(self._connection, series, hour_start(day * 24))
@@ -190,8 +190,8 @@ class StoredHistory:
         return known[series]
 
 
-def _counted(row: Any) -> CountedPost:
-    return CountedPost._make((*row[:7], hour_number(row.hour), (row.language or "en")[:2] == "en"))
+def _counted(row: Any) -> SeriesPost:
+    return SeriesPost._make((*row[:7], hour_number(row.hour), (row.language or "en")[:2] == "en"))
 
 
 def _days_of(start: int, end: int) -> range:

@@ -1,7 +1,7 @@
 """Keep the all-time totals that disproportionality is measured from.
 
-Only the reporters whose posts changed are read again, so a new report costs the same however many
-came before it.
+Only the reporters whose posts changed are read again, with whoever posted a copy of their texts.
+So the cost of a new report does not grow with the dataset.
 """
 
 from collections import Counter

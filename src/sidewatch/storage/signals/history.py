@@ -75,7 +75,7 @@ def volume_by_hour(connection: Connection, dataset: Dataset, day: datetime) -> S
 def mentions_of_day(
     connection: Connection, series_id: int, day: datetime, one_in: int
 ) -> Sequence[Any]:
-    """What makes a `CountedPost`, and the epoch id, for the posts of one author in `one_in`."""
+    """What makes a `SeriesPost`, and the epoch id, for the posts of one author in `one_in`."""
     return _read(connection, _SAMPLED, series_id, day, one_in=one_in)
 
 

@@ -2,7 +2,6 @@
 
 from sidewatch.storage.db.migrations.steps_0002 import (
     accounts,
-    alerts,
     cases,
     concepts,
     literature,
@@ -16,5 +15,5 @@ down_revision = "0001"
 
 def upgrade() -> None:
     # `concepts` works on the tables of 0001, so it comes before they are rebuilt.
-    for step in (concepts, posts, signals, cases, alerts, accounts, literature):
+    for step in (concepts, posts, signals, cases, accounts, literature):
         step.upgrade()

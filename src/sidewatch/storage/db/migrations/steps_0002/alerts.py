@@ -1,5 +1,0 @@
-"""Subscriptions and their messages."""
-
-
-def upgrade() -> None:
-    pass
