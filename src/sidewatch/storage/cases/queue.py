@@ -1,8 +1,7 @@
 """Find cases, in the order in which to review them."""
 
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from datetime import datetime
-from functools import reduce
 from typing import Any, NamedTuple
 
 import msgspec
@@ -144,10 +143,9 @@ def count_alike_cases(
 
     The cases from `since` on are `in_period`, and are counted apart from the earlier ones.
     """
-    first, *rest = (
-        func.coalesce(field, "") for field in _f["status", "drug", "effect", "situation", "serious"]
-    )
-    finding = reduce(lambda text, field: text + _BETWEEN_FIELDS + field, rest, first)
+    finding: ColumnElement[str] = _f.status
+    for field in _f["drug", "effect", "situation", "serious"]:
+        finding = finding + _BETWEEN_FIELDS + func.coalesce(field, "")
     cases = (
         select(_f.post_key, and_(true(), *within(_f.created_at, since, None)).label("in_period"))
         .add_columns(func.aggregate_strings(finding, _BETWEEN_FINDINGS).label("findings"))
@@ -157,20 +155,21 @@ def count_alike_cases(
     )
     kind = cases.c["findings", "in_period"]
     query = select(*kind, func.count(), func.min(cases.c.post_key)).group_by(*kind)
+    rows: Sequence[Any] = connection.execute(query).all()
     kinds = [
-        ([one.split(_BETWEEN_FIELDS) for one in found.split(_BETWEEN_FINDINGS)], *figures)
-        for found, *figures in connection.execute(query)
+        ([one.split(_BETWEEN_FIELDS) for one in found.split(_BETWEEN_FINDINGS)], recent, count, key)
+        for found, recent, count, key in rows
     ]
     # The index that the count reads has no names, so one case of each effect is asked for its own.
     examples = {effect: key for found, _, _, key in kinds for _, _, effect, _, _ in found}
     named = select(_f.effect, _f.effect_name)
     names = dict(select_among(connection, named, _f.post_key, examples.values()))
-    for found, in_period, count, _ in kinds:
+    for found, recent, count, _ in kinds:
         counted = [
             CountedFinding(status, drug, effect, names.get(effect), situation, serious)
             for status, drug, effect, situation, serious in found
         ]
-        yield AlikeCases(counted, in_period, count)
+        yield AlikeCases(counted, recent, count)
 
 
 def count_cases(

@@ -1,7 +1,7 @@
 """Who has reported which drug-effect pairs over all time, and the running totals of that."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Column, Connection, Integer, LargeBinary, Table, Text, select
@@ -114,7 +114,11 @@ def replace_reporters(
 
 
 def add_to_totals(connection: Connection, dataset: Dataset, more: ReportCounts) -> None:
-    for column, steps in zip((pair_reports.c.series_id, drug_reports.c.drug), more, strict=True):
+    totals: dict[Column[Any], Mapping[Any, int]] = {
+        pair_reports.c.series_id: more.by_pair,
+        drug_reports.c.drug: more.by_drug,
+    }
+    for column, steps in totals.items():
         rows = [
             {"dataset_id": dataset.id, column.name: key, "reports": step}
             for key, step in steps.items()
