@@ -71,3 +71,14 @@ def test_an_archive_that_is_replayed_as_a_baseline_sends_no_case(clinic):
     clinic.live = False
     clinic.tell(TEXT, SERIOUS, created_at=NOON - timedelta(days=30))
     assert (len(clinic.listed(serious=True)), messages(clinic, subscription)) == (1, [])
+
+
+def test_an_edit_that_adds_a_serious_effect_is_sent(clinic):
+    subscription = subscribe(clinic, cases="serious")
+    clinic.tell(TEXT, SERIOUS)
+    assert len(messages(clinic, subscription)) == 1
+
+    stroke, edited_at = ("Ozempic", "stroke", "hospital"), NOON + timedelta(hours=1)
+    clinic.tell(f"{TEXT}, and had a stroke", SERIOUS, stroke, id="1", edited_at=edited_at)
+
+    assert ["stroke" in one.text for one in messages(clinic, subscription)] == [True, False]

@@ -186,7 +186,7 @@ def _mark_unannounced(
     connection: Connection, dataset: Dataset, rows: Rows, stored: Collection[int]
 ) -> None:
     """An edit is announced only for what the earlier revision did not report."""
-    report = "post_key", "drug", "situation", "serious"
+    report = "post_key", "drug", "effect", "situation", "serious"
     before = select_among(connection, select(*findings.c[report]), findings.c.post_key, stored)
     urgent = {tuple(row[c] for c in report) for row in rows if row["serious"] or row["situation"]}
     keys = sorted({key for key, *_ in urgent - set(map(tuple, before))})
