@@ -60,7 +60,8 @@ def test_a_phone_number_is_masked(number):
      "10.mg/day", "0.5.ml/week", "25-50-75-100-150", "SW 285 CW 210 GW 180", "+10 20 30 40 50 lbs",
      "since 01-02-2024 10:30", "2024-03-01 12:00", "120/80 130/85 140/90", "5mg 10mg 20mg",
      "felt sick.no headache", "on zoloft.it hurts", "dizzy.so tired", "x@nax", "meds@9pm",
-     "awww.that hurts", "and/or", "the flu/covid", "20 U/day", "20U/day", "an U/S scan"],
+     "awww.that hurts", "and/or", "the flu/covid", "20 U/day", "20U/day", "an U/S scan",
+     "20 u/day"],
 )  # fmt: skip
 def test_doses_dates_and_words_are_left_alone(post):
     assert mask(post) == post

@@ -23,7 +23,9 @@ AT_HANDLE = (
     rf"@(?:(?<![\w{MASK}]@)|(?<=[\w{MASK}]{{2}}@)(?=(?!\d)[\w{MASK}]{{3}}))"
     rf"[\w{MASK}]+(?:[.@-][\w{MASK}]+)*"
 )
-REDDIT_HANDLE = rf"(?<![\w/{MASK}])/?u/[\w{MASK}-]{{3,}}"
+# After a number, "u/day" is a dose in units.
+_UNITS_PER = r"(?<=\d )u/(?:day|night|week|hour|dose|meal|min)(?![\w-])"
+REDDIT_HANDLE = rf"(?<![\w/{MASK}])(?!{_UNITS_PER})/?u/[\w{MASK}-]{{3,}}"
 HANDLE = f"(?:{AT_HANDLE}|{REDDIT_HANDLE})"
 
 MASKED_BARE_LINK = rf"(?<!{MASK}){MASK}++(?:\.{MASK}{{2,}}+)++"
