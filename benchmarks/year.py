@@ -205,7 +205,8 @@ def _load_mentions(
     order = np.lexsort((hour, series))
     post, series, hour = post[order], series[order], hour[order]
     report, serious = posts.report[post], posts.serious[post]
-    flags = {"report": report, "serious": serious, "reaction": parts[posts.subject[post], 1] > 0}
+    reaction = parts[posts.subject[post], 1] > 0
+    flags = {"report": report, "serious": serious, "reaction": reaction}
     load(
         connection,
         schema.mention_rows,
@@ -233,6 +234,7 @@ def _load_mentions(
             ),
             reports=np.add.reduceat(report.astype(int), first)[arrival],
             serious=np.add.reduceat(serious.astype(int), first)[arrival],
+            reactions=np.add.reduceat((report & reaction).astype(int), first)[arrival],
         )
 
 

@@ -35,6 +35,7 @@ def test_bulk_rows_come_back_as_they_went_in(store_url):
         "author": 0,
         "wording": 5,
         "revision": bytes(range(256)),
+        "mentions": b"",
         "created_at": NOON.replace(microsecond=999_999),
         "epoch_id": 1,
         "community": "'\"\\u0000 %s :name {a,b} 😵",

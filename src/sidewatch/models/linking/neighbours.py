@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,7 @@ class Neighbours:
         return found
 
 
-def _greatest(values: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+def _greatest(values: NDArray[np.floating[Any]], count: int) -> NDArray[np.intp]:
     """The columns of each row's greatest values, in order. For so few, it beats sorting."""
     left, columns = values.copy(), []
     for _ in range(count):
