@@ -32,11 +32,13 @@ class CharacterCnn(nn.Module):
         self.project = nn.Sequential(nn.Linear(found, width), nn.LayerNorm(width))
 
     def forward(self, spellings: Tensor) -> Tensor:
-        letters = self.table(spellings.flatten(0, 1)).mT
+        # Most of a batch's words are repeats, and each is spelled out once.
+        distinct, places = spellings.flatten(0, 1).unique(dim=0, return_inverse=True)
+        letters = self.table(distinct).mT
         found = torch.cat([bank(letters).max(dim=2).values for bank in self.banks], dim=1).relu()
         changed, gate = self.highway(found).chunk(2, dim=1)
         words: Tensor = self.project(found + gate.sigmoid() * (changed.relu() - found))
-        return words.view(*spellings.shape[:2], -1)
+        return functional.embedding(places.view(spellings.shape[:2]), words)
 
 
 class LanguageModel(nn.Module):

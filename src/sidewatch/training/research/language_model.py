@@ -68,6 +68,8 @@ def pretrain(body: Body, plan: Pretraining | None, withheld: Sequence[Example], 
     # Most words are among the few commonest, so the rest are predicted in two cheaper steps.
     cutoffs = sorted({max(1, size // 20), max(1, size // 4)})
     predict = nn.AdaptiveLogSoftmaxWithLoss(elmo.language.width, size, cutoffs, 2.0).to(device)
+    for part in (predict.head, *predict.tail):  # They multiply in bfloat16, but it needs float32.
+        part.register_forward_hook(lambda _, __, scores: scores.float())
 
     def loss(batch: Sequence[_Lesson]) -> Tensor:
         inputs = [lesson.tokens for lesson in batch]
@@ -76,8 +78,7 @@ def pretrain(body: Body, plan: Pretraining | None, withheld: Sequence[Example], 
         wanted = [lesson.words[1:] for lesson in batch] + [lesson.words[:-1] for lesson in batch]
         words = elmo.send(pad_sequence(wanted, batch_first=True, padding_value=building.NO_LABEL))
         real = words != building.NO_LABEL
-        with torch.autocast(device.type, enabled=False):
-            value: Tensor = predict(states[real].float(), words[real]).loss
+        value: Tensor = predict(states[real].float(), words[real]).loss
         return value
 
     def batches(some: Sequence[_Lesson], random: Random | None = None) -> list[list[_Lesson]]:
