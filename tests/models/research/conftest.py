@@ -56,3 +56,19 @@ def clinical():
     from sidewatch.settings import Settings
 
     return load_model(Settings(model="clinical"))
+
+
+@pytest.fixture(scope="session")
+def entailment(encoder, tmp_path_factory):
+    """The folder of a tiny entailment model, which gives every claim log odds of 3."""
+    import torch
+    from transformers import AutoTokenizer, BertForSequenceClassification
+
+    labels = {0: "ENTAILMENT", 1: "NEUTRAL", 2: "CONTRADICTION"}
+    network = BertForSequenceClassification.from_pretrained(encoder, id2label=labels)
+    network.classifier.weight.data.zero_()
+    network.classifier.bias.data = torch.tensor([2.0, 0.0, -1.0])
+    folder = tmp_path_factory.mktemp("entailment")
+    network.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
+    return str(folder)

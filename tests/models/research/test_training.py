@@ -315,6 +315,9 @@ def test_an_encoder_is_pre_trained_tuned_twice_and_distilled(train, corpora, enc
     adapted = f"network.embedder.encoder={language}"
     assert train("roberta-bc5cdr", first, adapted, "schedule.epochs=6")["test", "entity F1"] > 0.9
     train("roberta-ncbi", second, adapted, f"embedder_from={first}")
+    fewer = adapted, f"embedder_from={first}", "network.embedder.top_layers=1"
+    with pytest.raises(SidewatchError, match="tuned more layers"):
+        train("roberta-ncbi", tmp_path / "fewer", *fewer)
     learning = "roberta-maccrobat-adapters", student, adapted, "unlabelled={chatty=100}"
     assert train(*learning, f"teacher={first}")["test", "entity F1"] > 0.9
     with pytest.raises(SidewatchError, match="teacher finds 'Disease'"):
@@ -345,3 +348,38 @@ def test_episodes_tune_the_odds_of_new_relations_alone(train, tagger, tmp_path):
         0,
         novelty.shift,
     ]
+
+
+def test_an_entailment_judge_finds_a_relation_that_it_never_learnt(
+    run, train, corpora, tagger, entailment, tmp_path, monkeypatch
+):
+    def said_outright(_, claims, device):
+        return {(text, claim): 5.0 if claim[:-1] in text else -5.0 for text, claim in claims}
+
+    monkeypatch.setattr("sidewatch.models.research.entailment.EntailmentModel.odds", said_outright)
+    changes = [f"tagger={tagger}", f"entailment={entailment}", "network.embedder.encoder=ENCODER"]
+    changes += ["others=[]", "held_out=[]", "relations={}", "schedule.epochs=1"]
+    changes += ["descriptions={causes='[a] caused {b}', treats='[a] cured {b}'}"]
+    with pytest.raises(SidewatchError, match="needs `tuned_on`"):
+        train("entailment-relations", tmp_path, *changes, "tuned_on=[]")
+    changes.append("tuned_on=['treats']")
+    with pytest.raises(SidewatchError, match="need unrelated pairs"):
+        train("entailment-relations", tmp_path, *changes)
+
+    def with_another_effect(e):
+        cough = Mention(len(e.text) + 7, len(e.text) + 12, "effect")
+        return replace(e, text=f"{e.text} today cough", entities=(*e.entities, cough))
+
+    write_corpus(corpora / "crowded", map(with_another_effect, sentences()))
+    train("entailment-relations", tmp_path / "a", *changes, "corpus=crowded")
+
+    own = tmp_path / "own.toml"
+    own.write_text('[beside]\ndescription = "[a] and {b}"\nhead = ["drug"]\ntail = ["effect"]')
+    run("define-relations", own, "--model", tmp_path / "a", "--output", tmp_path / "b", rows=False)
+    model = load_model(Settings(model=str(tmp_path / "b")))
+    said, unsaid, chat = model.analyze(["aspirin and rash", "aspirin cured rash", "we won"])
+    assert [r.type for r in said.relations] == ["beside"]
+    assert all(r.score < said.relations[0].score - 0.1 for r in unsaid.relations)
+    assert chat.relations == ()
+    near, far = model.matcher.link_odds(["[statin] caused {rash}", "[statin] caused rash {cough}"])
+    assert near > far

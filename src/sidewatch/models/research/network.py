@@ -96,7 +96,7 @@ def save_weights(network: nn.Module, folder: Path) -> None:
     """In half precision, and without what is still the public encoder's."""
     tensors = {
         name: (value.half() if value.is_floating_point() else value).contiguous()
-        for name, value in _own_state(network).items()
+        for name, value in own_state(network).items()
     }
     save_file(tensors, folder / WEIGHTS)
     (folder / WEIGHTS).chmod(0o644)
@@ -108,14 +108,15 @@ def restore(network: Network, bundle: Bundle, settings: Settings) -> Network:
         tensors = load_file(bundle.folder / WEIGHTS)
     except SafetensorError as error:
         raise SidewatchError(f"{bundle.folder / WEIGHTS} is damaged: {error}") from None
-    wanted = {name: value.shape for name, value in _own_state(network).items()}
+    wanted = {name: value.shape for name, value in own_state(network).items()}
     if wanted != {name: value.shape for name, value in tensors.items()}:
         raise SidewatchError(f"{bundle.folder / WEIGHTS} does not fit its manifest or its encoder.")
     network.load_state_dict(tensors, strict=False)
     return network.to(choose_device(settings.device)).eval()
 
 
-def _own_state(network: nn.Module) -> dict[str, Tensor]:
+def own_state(network: nn.Module) -> dict[str, Tensor]:
+    """What a bundle stores: all but the parts of a published encoder that never learn."""
     frozen = {name for name, value in network.named_parameters() if not value.requires_grad}
     return {
         name: value

@@ -11,6 +11,8 @@ from sidewatch.models.research.passages import Passage, sentences
 HEAD = re.compile(r"\[[^\[\]{}]+\]")
 TAIL = re.compile(r"\{[^\[\]{}]+\}")
 _UNMARKED = str.maketrans("[]{}", "()()")
+_NO_MARKS = str.maketrans("", "", "[]{}")
+_SWAPPED = str.maketrans("[]{}", "{}[]")
 _CONTEXT_WORDS = 14
 
 
@@ -50,6 +52,15 @@ def pairs(
                         marked := _mark(parts[number], entities[head], entities[tail], reach)
                     ):
                         yield Pair(head, tail, types, marked)
+
+
+def unmarked(marked: str) -> str:
+    return marked.translate(_NO_MARKS)
+
+
+def swapped(marked: str) -> str:
+    """With the head as the tail, and the tail as the head."""
+    return marked.translate(_SWAPPED)
 
 
 def _mark(sentence: Passage, head: Typed, tail: Typed, reach: int) -> str | None:

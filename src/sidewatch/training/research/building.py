@@ -14,7 +14,7 @@ from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import Bundle, writing_bundle
 from sidewatch.models.research.architecture import Architecture, Elmo, Lookup, Table, Transformer
 from sidewatch.models.research.embedder import units
-from sidewatch.models.research.network import WEIGHTS, Body, save_weights
+from sidewatch.models.research.network import WEIGHTS, Body, own_state, save_weights
 from sidewatch.models.research.passages import opening
 from sidewatch.settings import Settings
 from sidewatch.text.vocabulary import load_vocabulary
@@ -34,9 +34,14 @@ def complete(plan: Architecture, texts: Iterable[str]) -> Architecture:
         embedder = _with_vocabulary(embedder, texts)
     elif isinstance(embedder, Elmo) and embedder.lookup:
         embedder = replace(embedder, lookup=_with_vocabulary(embedder.lookup, texts))
-    elif isinstance(embedder, Transformer) and Path(embedder.encoder).is_dir():
-        embedder = replace(embedder, encoder=str(Path(embedder.encoder).resolve()))
+    elif isinstance(embedder, Transformer):
+        embedder = replace(embedder, encoder=anchored(embedder.encoder))
     return replace(plan, embedder=embedder)
+
+
+def anchored(name: str) -> str:
+    """A hub id as it is, and a folder by its full path."""
+    return str(Path(name).resolve()) if Path(name).is_dir() else name
 
 
 def _with_vocabulary(plan: Lookup, texts: Iterable[str]) -> Lookup:
@@ -74,6 +79,8 @@ def start_from(bundle: Bundle, network: nn.Module, only: str = "") -> None:
         raise SidewatchError(
             f"{bundle.folder} is another kind of network, with no weights to take."
         )
+    if taken.keys() - own_state(network).keys():  # They would be used now, but never saved.
+        raise SidewatchError(f"{bundle.folder} tuned more layers than this recipe's `top_layers`.")
     for name, value in taken.items():
         if any(old > new for old, new in zip(value.shape, state[name].shape, strict=True)):
             raise SidewatchError(f"{bundle.folder} is larger than this network, at {name}.")

@@ -9,9 +9,11 @@ from torch import nn
 from sidewatch.errors import SidewatchError
 from sidewatch.models.bundle import shipped_names, writing_bundle
 from sidewatch.models.loading import load_model
+from sidewatch.models.research.entailment import EntailmentJudge
+from sidewatch.models.research.matcher import Definition
 from sidewatch.models.research.network import save_weights
 from sidewatch.models.research.pairs import HEAD, TAIL
-from sidewatch.models.research.relations import Definition, RelationExtractor, RelationsConfig
+from sidewatch.models.research.relations import RelationExtractor, RelationsConfig
 from sidewatch.models.research.tagger import Tagger, open_tagger
 from sidewatch.settings import Settings
 from sidewatch.training.recipe import load_recipe, parse_recipe
@@ -67,13 +69,13 @@ def check(relations: Mapping[str, Definition], tagger: Tagger) -> None:
 def save(extractor: RelationExtractor, tagger_name: str | None, folder: Path) -> None:
     """A shipped tagger is named. Any other is copied in, so that the bundle stands alone."""
     shipped = tagger_name if tagger_name in shipped_names() else None
+    matcher = extractor.matcher
     config = RelationsConfig(
-        network=extractor.matcher.plan,
+        network=matcher.plan,
         tagger=shipped or extractor.tagger.config,
         relations=extractor.relations,
-        novelty=extractor.matcher.novelty,
+        novelty=matcher.novelty,
+        entailment=matcher.entailment.name if isinstance(matcher, EntailmentJudge) else None,
     )
     with writing_bundle(folder, kind=KIND, task=KIND, config=config) as staging:
-        save_weights(
-            nn.ModuleDict({"matcher": extractor.matcher}) if shipped else extractor, staging
-        )
+        save_weights(nn.ModuleDict({"matcher": matcher}) if shipped else extractor, staging)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
+from sidewatch.models.research.matcher import Definition
 from sidewatch.models.research.pairs import pairs
-from sidewatch.models.research.relations import Definition
 from sidewatch.training.examples import Example
 
 _RAREST_TYPE_SHARE = 0.05

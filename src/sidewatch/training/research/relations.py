@@ -19,8 +19,9 @@ from sidewatch.models.batching import by_length
 from sidewatch.models.loading import load_model
 from sidewatch.models.research.architecture import Architecture, Table, Transformer
 from sidewatch.models.research.embedder import Tokens
-from sidewatch.models.research.pairs import Typed
-from sidewatch.models.research.relations import Definition, Matcher, Novelty, RelationExtractor
+from sidewatch.models.research.matcher import Definition, Matcher, Novelty
+from sidewatch.models.research.pairs import Typed, unmarked
+from sidewatch.models.research.relations import RelationExtractor, new_matcher
 from sidewatch.models.research.tagger import open_tagger
 from sidewatch.records import Analysis
 from sidewatch.settings import Positive, Settings
@@ -30,6 +31,7 @@ from sidewatch.training.reports import write_confusion, write_metrics
 from sidewatch.training.research import building, definitions
 from sidewatch.training.research import tagger as tagging
 from sidewatch.training.research.corpora import Splits, gather, public, read_labelled
+from sidewatch.training.research.entailment import fit_links, fit_weights
 from sidewatch.training.research.episodes import Episodes, EpisodeSampler
 from sidewatch.training.research.few_shot import FewShot
 from sidewatch.training.research.relation_pairs import (
@@ -44,7 +46,6 @@ from sidewatch.training.trainer import fit, prepare
 
 _NONE = -1
 _PLAIN_DESCRIPTION_SHARE = 0.3
-_NO_MARKS = str.maketrans("", "", "[]{}")
 
 _Lesson = tuple[Tokens, int]
 
@@ -64,6 +65,8 @@ class RelationsRecipe(Table, frozen=True, kw_only=True):
     tuned_on: tuple[str, ...] = ()
     """Described relations that it does not learn either. They choose its epoch and threshold."""
     episodes: Episodes | None = None
+    entailment: str | None = None
+    """An entailment model, by hub id or folder, for the matcher to ask. It needs `tuned_on`."""
     relations: dict[str, Definition] = field(default_factory=dict)
     """More for it to find."""
     most: Positive = 10_000
@@ -81,6 +84,8 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
         raise SidewatchError("Bad recipe: a matcher's network is a transformer alone.")
     if missing := set(plan.withheld) - set(plan.descriptions):
         raise SidewatchError(f"Bad recipe: '{min(missing)}' is held out but has no description.")
+    if plan.entailment and not plan.tuned_on:
+        raise SidewatchError("Bad recipe: `entailment` needs `tuned_on` relations to weigh it by.")
     own = Splits([], [], [])
     if plan.corpus or job.data:
         own = gather(plan.corpus, job, plan.schedule.seed)
@@ -93,10 +98,17 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     tagger = open_tagger(tagger_name, Settings(device=job.device))
     definitions.check(relations | plan.relations, tagger)
     device = prepare(plan.schedule, job)
-    matcher = Matcher(building.complete(plan.network, ())).to(device).eval()
-    held_out = _held_out(corpora, plan)
-    scores = held_out.report(matcher, "held out, before training") if held_out else []
-    _fit(matcher, corpora, described, plan, job)
+    entailment = plan.entailment and building.anchored(plan.entailment)
+    matcher = new_matcher(building.complete(plan.network, ()), entailment).to(device).eval()
+    held_out, tuning = _held_out(corpora, plan), _tuning(corpora, plan)
+    scores = []
+    if isinstance(matcher, Matcher):
+        scores += held_out.report(matcher, "held out, before training") if held_out else []
+        _fit(matcher, corpora, described, tuning, plan, job)
+    elif tuning:
+        taught = [e for corpus in corpora for e in corpus.train if not _has(e, plan.withheld)]
+        fit_links(matcher, taught, tuning, plan.schedule, job)
+        fit_weights(matcher, tuning, job)
     scores += held_out.report(matcher, "held out") if held_out else []
 
     extractor = RelationExtractor(matcher, tagger, relations | plan.relations)
@@ -129,15 +141,14 @@ def _fit(
     matcher: Matcher,
     corpora: Sequence[Splits],
     described: Mapping[str, str],
+    tuning: FewShot | None,
     plan: RelationsRecipe,
     job: Job,
 ) -> None:
     taught = {name: text for name, text in described.items() if name not in plan.withheld}
     classes = list(dict.fromkeys(taught.values()))
     numbers = {None: _NONE} | {name: classes.index(text) for name, text in taught.items()}
-    wordings = [
-        [matcher.tokenize(t) for t in (text, text.translate(_NO_MARKS))] for text in classes
-    ]
+    wordings = [[matcher.tokenize(t) for t in (text, unmarked(text))] for text in classes]
 
     def pairs_of(parts: Iterable[list[Example]]) -> list[Labelled]:
         unspoilt = ([e for e in part if not _has(e, plan.withheld)] for part in parts)
@@ -162,7 +173,7 @@ def _fit(
         pairs_of(corpus.dev for corpus in corpora) or training, plan.most // 4 + 1, Random(0)
     )
 
-    sampler, tuning = EpisodeSampler(training, numbers), _tuning(corpora, plan)
+    sampler = EpisodeSampler(training, numbers)
 
     def batches(random: Random) -> list[list[_Lesson]]:
         if episodes := plan.episodes:
