@@ -89,6 +89,9 @@ class Simulation:
                 rows.append(SeriesPost(key, key, key, True, False, False, key, hour))
         return Posts(rows)
 
+    def shared(self, posts: Posts, series: int, start: int, end: int) -> int:
+        return len(posts.keys & self.posts(series, start, end).keys)
+
     def serious_authors(self, series: int, start: int, end: int) -> int:
         return 0
 

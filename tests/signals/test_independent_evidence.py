@@ -1,5 +1,7 @@
 """Threads, search terms and shared posts: what is one piece of evidence, and what is one event."""
 
+from itertools import product
+
 import pytest
 from msgspec.structs import replace
 
@@ -199,3 +201,20 @@ def test_a_very_large_window_is_confirmed_on_a_sample_of_its_authors(forum, monk
     findings = backtest(forum.store, None, forum.settings)
     assert named(findings, NAUSEA_PAIR).observed == pytest.approx(1200, rel=0.25)
     assert len(events(findings)) == 1
+
+
+def test_a_new_signal_does_not_read_the_posts_of_every_open_one(forum, monkeypatch):
+    forum.chat(range(16))
+    forum.chat(range(16), ["what a fine day"], each=(500, 500))
+    drugs = "semaglutide", "sertraline", "metformin", "liraglutide", "zorvex"
+    for drug, effect in product(drugs, ("insomnia", "headache", "hives", "fever", "cough")):
+        forum.write(f"I get {effect} from {drug}", 12, on=14, hours=6)
+    read, reads = history.stored.mentions_of_day, []
+    monkeypatch.setattr(history.stored, "mentions_of_day", lambda *a: reads.append(a) or read(*a))
+    for cache in ("_SERIES_DAYS_AT_HAND", "_WINDOWS_AT_HAND"):
+        monkeypatch.setattr(history, cache, 5)
+
+    signals = forum.replay().signals
+
+    assert len(signals) > 50
+    assert len(reads) < 10 * len(signals)

@@ -35,7 +35,7 @@ def events_behind(
             signal.event in with_pairs and has_pair and not through_pairs
         ):
             continue
-        shared = rise.posts.shared_with(history.posts(series, check.start, check.end))
+        shared = history.shared(rise.posts, series, check.start, check.end)
         ours, theirs = rise.excess, signal.observed - signal.expected
         if (
             shared >= max(_OF_ITS_EXCESS * ours, _OF_THEIR_EXCESS * theirs)
@@ -56,7 +56,7 @@ def event_of_a_member(
     check = rise.check
     for series, signal in sorted(ongoing, key=lambda one: _seniority(one[1])):
         if _is_member(history.subject(series), subject):
-            shared = rise.posts.shared_with(history.posts(series, check.start, check.end))
+            shared = history.shared(rise.posts, series, check.start, check.end)
             hours = (signal.window_end - signal.window_start) / HOUR
             usual = signal.expected * (check.end - check.start) / hours
             if shared - usual >= _OF_ITS_EXCESS * rise.excess:
@@ -71,8 +71,8 @@ def is_over_in_a_member(
     check = rise.check
     for series, end in ended.items():
         if check.start < end < check.end and _is_member(history.subject(series), subject):
-            during = rise.posts.shared_with(history.posts(series, check.start, end))
-            since = rise.posts.shared_with(history.posts(series, end, check.end))
+            during = history.shared(rise.posts, series, check.start, end)
+            since = history.shared(rise.posts, series, end, check.end)
             usual = since * (end - check.start) / (check.end - end)
             if during - usual >= _OF_ITS_EXCESS * rise.excess:
                 return True
@@ -82,8 +82,9 @@ def is_over_in_a_member(
 def is_one_pairs_rise(rise: Rise, fresh: Sequence[tuple[int, Signal]], history: History) -> bool:
     """Whether the posts of a pair that has a signal make up most of it."""
     check = rise.check
-    pairs = (history.posts(series, check.start, check.end) for series, its in fresh if its.drug)
-    return any(rise.posts.shared_with(posts) >= _OF_ITS_EXCESS * rise.excess for posts in pairs)
+    pairs = (series for series, signal in fresh if signal.drug)
+    shares = (history.shared(rise.posts, series, check.start, check.end) for series in pairs)
+    return any(shared >= _OF_ITS_EXCESS * rise.excess for shared in shares)
 
 
 def _may_hold(whole: Subject, part: Subject) -> bool:

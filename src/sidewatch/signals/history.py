@@ -84,6 +84,9 @@ class History(Protocol):
     def posts(self, series: int, start: int, end: int) -> Posts:
         """From the hour `start`, and before the hour `end`."""
 
+    def shared(self, posts: Posts, series: int, start: int, end: int) -> int:
+        """How many of these posts also count in that series, within those hours."""
+
     def serious_authors(self, series: int, start: int, end: int) -> int: ...
 
     def is_body_system(self, series: int) -> bool:

@@ -42,10 +42,6 @@ class Posts:
     def not_english(self) -> int:
         return sum(not row.english for row in self.rows) * self.scale
 
-    def shared_with(self, other: "Posts") -> int:
-        # The smaller sample of authors is part of the larger.
-        return len(self.keys & other.keys) * max(self.scale, other.scale)
-
     def without(self, other: "Posts") -> "Posts":
         return Posts([row for row in self.rows if row.key not in other.keys], self.scale)
 

@@ -1,7 +1,7 @@
 """A stored dataset as the history that detectors look at."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache, lru_cache
@@ -22,6 +22,7 @@ from sidewatch.signals.mixtures import Mixture, latest_mixture
 from sidewatch.signals.posts import Posts, SeriesPost
 from sidewatch.storage.counts.volume import Volume, read_volume
 from sidewatch.storage.db.datasets import Dataset
+from sidewatch.storage.posts.counted import counted_posts
 from sidewatch.storage.signals import history as stored
 from sidewatch.storage.signals.search_terms import series_of_terms
 
@@ -70,6 +71,7 @@ class StoredHistory:
         self.subject = cache(self._subject)
         self._mentions = lru_cache(_SERIES_DAYS_AT_HAND)(self._mentions_of)
         self.posts = lru_cache(_WINDOWS_AT_HAND)(self._posts)
+        self._hours_by_series = lru_cache(1)(self._series_among)
         end = stored.archive_end(connection, dataset)
         self.archive_end = hour_number(end) if end else None
 
@@ -140,6 +142,18 @@ class StoredHistory:
         scale = 2 ** math.ceil(math.log2(max(most / _MOST_POSTS_READ, 1)))
         rows = chain.from_iterable(self._mentions(series, day, scale) for day in days)
         return Posts([row for row in rows if start <= row.hour < end], scale)
+
+    def shared(self, posts: Posts, series: int, start: int, end: int) -> int:
+        hours = self._hours_by_series(posts).get(series, ())
+        return sum(start <= hour < end for hour in hours) * posts.scale
+
+    def _series_among(self, posts: Posts) -> dict[int, list[int]]:
+        """One read serves for all the open signals, of which a flood of posts raises hundreds."""
+        hours = defaultdict(list)
+        for post in counted_posts(self._connection, posts.keys):
+            for series, *_ in post.mentions:
+                hours[series].append(post.hour)
+        return hours
 
     def is_body_system(self, series: int) -> bool:
         subject = self.subject(series)
