@@ -69,7 +69,7 @@ posts = Table(
     Column("dataset_id", Integer, nullable=False),
     Column("epoch_id", Integer, nullable=False),
     Column("revision", LargeBinary, nullable=False),
-    # Its rows of `mentions`, packed. That takes a sixth of the space of an index on their post.
+    # Its rows of `mentions`, packed. That is far smaller than an index on their post would be.
     Column("mentions", LargeBinary, nullable=False),
     Column("platform", Text),  # The rest is its `Context`.
     Column("language", Text),
