@@ -35,6 +35,7 @@ from sidewatch.storage.counts.volume import read_volume
 from sidewatch.storage.db.datasets import find_dataset
 from sidewatch.storage.db.schema import posts as stored_posts
 from sidewatch.storage.db.store import Store
+from sidewatch.storage.posts.counted import counted_posts
 from sidewatch.storage.posts.mentions import own_mentions
 from sidewatch.storage.signals.history import read_epochs
 from sidewatch.streams.dumps import ReadOptions
@@ -89,7 +90,9 @@ class Collection:
             self._hours = read_volume(connection, self._dataset, "hour")
             columns = stored_posts.c["key", "author", "wording", "created_at"]
             rows = connection.execute(select(*columns).order_by(*columns[::-1])).all()
-            mentions = own_mentions(connection, [row.key for row in rows])
+            counted = counted_posts(connection, [row.key for row in rows])
+            own = zip(counted, own_mentions(connection, counted), strict=True)
+            mentions = {post.key: its for post, its in own}
         self.posts = [Post(k, author, w or k, at, mentions[k]) for k, author, w, at in rows]
         self.days = sorted({floor(hour.bucket, DAY) for hour in self._hours if hour.observed})
 
