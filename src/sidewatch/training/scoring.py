@@ -46,7 +46,9 @@ def macro_f1(measure: str, gold: Sequence[Hashable], found: Sequence[Hashable]) 
     classes = list(dict.fromkeys(gold))
     wanted, given = (np.array([[x == c for c in classes] for x in side]) for side in (gold, found))
     counts = np.stack([wanted & given, wanted, given], axis=2).astype(np.float64)
-    return Score(measure, *_with_interval(counts, _f1), support=len(gold))
+    # A resample may lack a rare class, and that is no failure to find it.
+    interval = _with_interval(counts, lambda totals: _f1(totals[totals[:, 1] > 0]))
+    return Score(measure, *interval, support=len(gold))
 
 
 def share(measure: str, right: Sequence[bool]) -> Score:

@@ -108,3 +108,9 @@ def test_the_shipped_model_keeps_the_scores_in_its_card(shared, model):
     assert found["ADR report F1"] >= 0.68
     assert found["drug and condition span F1"] >= 0.89
     assert found["relation F1"] >= found["relation F1, pairing all"] + 0.10
+
+
+def test_rare_classes_do_not_pull_a_macro_f1s_interval_down():
+    score = macro_f1("F1", range(20), range(20))
+
+    assert (score.low, score.value, score.high) == (1, 1, 1)
