@@ -52,8 +52,7 @@ def analyze(
     """
     if bool(files) == bool(texts):
         raise click.UsageError("Give either files or --text.")
-    if output and output.resolve() in (Path(file).resolve() for file in files):
-        raise click.UsageError("The output would overwrite one of the inputs.")
+    options.refuse_to_overwrite(files, output)
 
     from sidewatch.agents.local.analyze import analyze_files, analyze_texts
     from sidewatch.files.table_writing import format_of

@@ -1,6 +1,6 @@
 """Options that several commands share. Pass their values to `Settings.load`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -89,3 +89,8 @@ analyser = together(
     vocabulary,
     groups,
 )
+
+
+def refuse_to_overwrite(inputs: Iterable[str | Path], output: Path | None) -> None:
+    if output and output.resolve() in (Path(file).resolve() for file in inputs):
+        raise click.UsageError("The output would overwrite one of the inputs.")

@@ -135,8 +135,7 @@ def convert(sources: tuple[Path, ...], output: Path) -> None:
     """Convert brat, PubTator, CoNLL, Micromed, CSV or JSON lines labels."""
     from sidewatch.training.formats import read_annotated, write_annotated
 
-    if output.resolve() in (source.resolve() for source in sources):
-        raise click.UsageError("The output would overwrite one of the inputs.")
+    options.refuse_to_overwrite(sources, output)
     examples = [example for source in sources for example in read_annotated(source)]
     write_annotated(examples, output)
     say(f"Wrote {len(examples):,} texts to {output}.")

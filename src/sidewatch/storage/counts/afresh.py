@@ -10,7 +10,7 @@ from sidewatch.buckets import DAY, hour_number
 from sidewatch.records import Span
 from sidewatch.storage.counts.writing import Bucket
 from sidewatch.storage.db.filters import within
-from sidewatch.storage.db.schema import mention_rows, mentions
+from sidewatch.storage.db.schema import COUNTED, mention_rows, mentions
 
 _m = mentions.c
 
@@ -45,16 +45,7 @@ def tied_to_copies(
     connection: Connection, series_ids: Collection[int], day: datetime
 ) -> Iterator[tuple[Bucket, Any]]:
     """The `Row` of each copy, and of each post that shares an author or a conversation with one."""
-    names = (
-        "series_id",
-        "hour",
-        "author",
-        "wording",
-        "report",
-        "serious",
-        "reaction",
-        "conversation",
-    )
+    names = "series_id", "hour", *COUNTED
     copies = func.count().over(partition_by=_m["series_id", "wording"]).label("copies")
     posts = select(*_m[names], copies).where(*_on_the_day(series_ids, day)).subquery()
     most_copies = (

@@ -11,7 +11,7 @@ from sidewatch.records import SeriesKind, Span
 from sidewatch.storage.counts.curves import WIDTH
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.filters import is_grouping, repeats_no_pair, within
-from sidewatch.storage.db.schema import COUNTS, mentions, series
+from sidewatch.storage.db.schema import COUNTED, COUNTS, mentions, series
 from sidewatch.storage.posts.mentions import ALWAYS_SLICED
 
 
@@ -62,10 +62,9 @@ def mentions_in_country(
     """For series that have no slices: each mention's subject and hour, then its counted `Row`."""
     chosen = select(series.c.id).filter_by(dataset_id=dataset.id, country="")
     chosen = chosen.where(*_chosen_series(selection), series.c.kind.not_in(ALWAYS_SLICED))
-    counted = mentions.c["author", "wording", "report", "serious", "reaction", "conversation"]
     until = selection.until and selection.until + WIDTH[selection.bucket]
     query = (
-        select(*_SUBJECT, mentions.c.hour, *counted)
+        select(*_SUBJECT, mentions.c.hour, *mentions.c[COUNTED])
         .join_from(mentions, series, series.c.id == mentions.c.series_id)
         .where(mentions.c.series_id.in_(chosen.correlate(None)))
         .where(mentions.c.country == selection.country)

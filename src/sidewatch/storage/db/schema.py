@@ -160,6 +160,8 @@ mentions = (
     .subquery("post_mentions")
 )
 """Mentions with what is known of their posts. Read it as a table."""
+COUNTED = ("author", "wording", "report", "serious", "reaction", "conversation")
+"""The columns of `mentions` that make a `Row` of `signals.counting`."""
 
 # What the counts do not show yet. Writers only append to it: see storage.counts.stale.
 stale_counts = Table(

@@ -9,7 +9,7 @@ from sidewatch.storage.db.bookmarks import load_bookmark, save_bookmark
 from sidewatch.storage.db.bulk import select_among
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.schema import daily_posts, daily_volume, posts, series
-from sidewatch.storage.posts.counted import counted_posts
+from sidewatch.storage.posts.packing import unpack_mentions
 
 _BOOKMARK = "collected-by"
 _SAMPLE = 2_000
@@ -27,16 +27,16 @@ def state_search_terms(connection: Connection, dataset: Dataset, terms: list[str
 def sample_of_drugs(connection: Connection, dataset: Dataset) -> list[set[str]]:
     """For some medical posts, the drugs that each names or is about. Keys are as good as random."""
     about = func.coalesce(posts.c.about, posts.c.thread_about)
-    query = select(posts.c.key, about).where(posts.c.dataset_id == dataset.id)
+    query = select(about, posts.c.mentions).where(posts.c.dataset_id == dataset.id)
     rows = connection.execute(query.order_by(posts.c.key).limit(_SAMPLE))
-    drugs = {key: {about} if about else set() for key, about in rows}
-    sample = counted_posts(connection, drugs)
-    ids = {mention[0] for post in sample for mention in post.mentions}
+    sample = [(drug, {m[0] for m in unpack_mentions(packed)[0]}) for drug, packed in rows]
     of_drugs = select(*series.c["id", "concept"]).filter_by(kind="drug")
-    named = dict(select_among(connection, of_drugs, series.c.id, ids))
-    for post in sample:
-        drugs[post.key].update(named[series] for series, *_ in post.mentions if series in named)
-    return list(drugs.values())
+    mentioned = {series_id for _, ids in sample for series_id in ids}
+    named = dict(select_among(connection, of_drugs, series.c.id, mentioned))
+    return [
+        {named[series_id] for series_id in ids if series_id in named} | ({drug} if drug else set())
+        for drug, ids in sample
+    ]
 
 
 def count_posts(connection: Connection, dataset: Dataset) -> tuple[int, int]:
