@@ -228,6 +228,8 @@ class Candidate(Struct, frozen=True, gc=False):
     text: str
     link: str | None = None
     context: Context = Context()
+    numbered: bool = False
+    """Its id may be only a row number, which another file gives to another post."""
 
 
 class Subject(Struct, frozen=True, order=True, gc=False):

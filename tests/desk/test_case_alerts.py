@@ -82,3 +82,19 @@ def test_an_edit_that_adds_a_serious_effect_is_sent(clinic):
     clinic.tell(f"{TEXT}, and had a stroke", SERIOUS, stroke, id="1", edited_at=edited_at)
 
     assert ["stroke" in one.text for one in messages(clinic, subscription)] == [True, False]
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_live_reply_is_sent_once_its_opening_post_names_the_drug(clinic, live):
+    subscription = subscribe(clinic, drugs="wegovy", cases="serious")
+    clinic.tell("Ozempic gave me nausea", ("Ozempic", "nausea"))
+    clinic.live, posted = live, NOON - timedelta(hours=2)
+    clinic.tell(TEXT, thread="opening", created_at=posted)
+    assert messages(clinic, subscription) == []
+
+    clinic.model.readings[TEXT] = reading(TEXT, SERIOUS)  # As it reads with its thread's drug.
+    clinic.tell(
+        "Starting Ozempic", id="opening", thread="opening", about="Ozempic", created_at=posted
+    )
+
+    assert (len(clinic.listed(serious=True)), len(messages(clinic, subscription))) == (1, live)

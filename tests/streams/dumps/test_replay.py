@@ -225,6 +225,41 @@ def test_a_broken_first_row_does_not_merge_numbered_files(saved, here):
     assert posts_on(here) == 10
 
 
+def numbered_table(saved, word, day, numbers):
+    rows = (f"{n},2021-03-0{day}T12:00:00Z,{MEDICAL} on {word} {n}\n" for n in numbers)
+    return saved(f"id,date,text\n{''.join(rows)}", f"{word}-{day}.csv")
+
+
+@pytest.mark.parametrize("numbers", [[1], [1, 2, 3], [1, 2, 4, 5, 6, 7], [907, 31, 5_000, 12, 88]])
+@pytest.mark.parametrize("together", [False, True])
+def test_posts_that_share_only_a_row_number_are_all_kept_once(saved, here, numbers, together):
+    words = ["day", "night", "Sundays"]
+    files = [numbered_table(saved, word, day, numbers) for day, word in enumerate(words, 1)]
+    for some in [files] if together else files:
+        replay(here, some)
+    before = figures(here)[0]
+    replay(here, files[::-1], restart=True)
+    assert posts_on(here) == 3 * len(numbers) and figures(here)[0] == before
+
+
+def test_numbered_files_that_were_filtered_apart_do_not_merge(saved, here, tmp_path):
+    for day, word in enumerate(["day", "night"], 1):
+        rows = (
+            f"{n},2021-03-0{day}T12:00:00Z,{MEDICAL if n % 2 else 'Fine'} on {word} {n}\n"
+            for n in range(1, 11)
+        )
+        filter_dumps(here, saved(f"id,date,text\n{''.join(rows)}"), tmp_path / f"{word}.jsonl")
+        replay(here, tmp_path / f"{word}.jsonl")
+    assert posts_on(here) == 10
+
+
+@pytest.mark.parametrize(("word", "day"), [("day", 2), ("day and night", 1)])
+def test_a_numbered_post_with_only_another_time_or_more_text_is_a_copy(saved, here, word, day):
+    replay(here, numbered_table(saved, "day", 1, [7, 9]))
+    replay(here, numbered_table(saved, word, day, [7, 9]))
+    assert posts_on(here) == 2
+
+
 def test_edits_of_numbered_posts_replace_them(saved, here):
     replay(here, saved([record(id=n, text=MEDICAL) for n in range(5)], "posts"))
     replay(here, saved([record(id=n, text="fine now", edited_at=ISO) for n in range(5)], "edits"))

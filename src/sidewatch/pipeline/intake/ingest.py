@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from sidewatch.pipeline.intake.analyser import Analyser
@@ -24,6 +25,7 @@ from sidewatch.storage.db.expiry import keep_text_for
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts import saving as posts
 from sidewatch.storage.posts.epochs import Epoch, record_vocabulary
+from sidewatch.storage.posts.namesakes import with_own_keys
 from sidewatch.storage.posts.rejections import set_aside
 from sidewatch.storage.posts.threads import with_threads
 
@@ -80,9 +82,13 @@ def commit(
 
         # Asked again under the lock: another writer may have got here while the model ran.
         emptied = [candidate for candidate in batch.candidates if not candidate.text]
-        offered = [*emptied, *(post.candidate for post in analysed.posts)]
-        wanted = set(posts.worth_storing(connection, offered, version_of(analyser)))
-        standing = [post for post in analysed.posts if post.candidate in wanted]
+        offered = with_own_keys(connection, [post.candidate for post in analysed.posts])
+        wanted = set(posts.worth_storing(connection, [*emptied, *offered], version_of(analyser)))
+        standing = [
+            replace(post, candidate=candidate)
+            for post, candidate in zip(analysed.posts, offered, strict=True)
+            if candidate in wanted
+        ]
         withdrawn = wanted.intersection(emptied)
         posts.withdraw(connection, dataset, withdrawn, refused_until)
         cases.withdraw_cases(connection, [edit.key for edit in withdrawn], now)
@@ -96,12 +102,12 @@ def commit(
         set_aside(connection, dataset, batch.rejections, now + _REJECTIONS_KEPT_FOR)
     if dataset.evidence_days != settings.evidence_days:
         keep_text_for(store, dataset.name, settings.evidence_days, now)
-    rescore_waiting_replies(store, analyser, dataset, groupings)
+    rescore_waiting_replies(store, analyser, dataset, groupings, live=batch.live)
     if dataset.regrouped_to is not None:
         # A live stream cannot wait for all of it, so each of its batches does a part.
         regroup(store, dataset.name, settings, whole=not batch.live)
 
 
 def _fresh(connection: Connection, batch: Batch, analyser: str) -> list[Candidate]:
-    candidates = with_threads(connection, batch.candidates)
+    candidates = with_threads(connection, with_own_keys(connection, batch.candidates))
     return [c for c in posts.worth_storing(connection, candidates, analyser) if c.text]

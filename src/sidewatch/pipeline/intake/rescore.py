@@ -71,19 +71,28 @@ def rescore(
 
 
 def rescore_waiting_replies(
-    store: Store, analyser: Analyser, dataset: Dataset, groupings: Groupings
+    store: Store, analyser: Analyser, dataset: Dataset, groupings: Groupings, *, live: bool = False
 ) -> None:
-    """A reply whose text is no longer stored stays as it was."""
+    """A reply whose text is no longer stored stays as it was.
+
+    If a `live` post opened their thread, subscribers hear of what they now turn out to report.
+    """
     while True:
         with store.read() as connection:
             keys = threads.waiting(connection, dataset, _POSTS_PER_TRANSACTION)
         if not keys:
             return
-        _analyse_again(store, analyser, dataset, groupings, keys)
+        _analyse_again(store, analyser, dataset, groupings, keys, announce=live)
 
 
 def _analyse_again(
-    store: Store, analyser: Analyser, dataset: Dataset, groupings: Groupings, keys: Sequence[int]
+    store: Store,
+    analyser: Analyser,
+    dataset: Dataset,
+    groupings: Groupings,
+    keys: Sequence[int],
+    *,
+    announce: bool = False,
 ) -> int:
     with store.read() as connection:
         candidates = threads.with_threads(connection, kept_posts(connection, keys))
@@ -92,6 +101,6 @@ def _analyse_again(
         dataset = lock_dataset(connection, dataset.name)
         # A reply whose thread has changed yet again is put back as it is saved.
         threads.stop_waiting(connection, keys)
-        analysed = rewrite_cases(connection, dataset, analysed, mentions_in)
+        analysed = rewrite_cases(connection, dataset, analysed, mentions_in, announce=announce)
         saving.rewrite(connection, dataset, analysed, groupings, version_of(analyser))
     return len(analysed)

@@ -18,6 +18,7 @@ from sidewatch.text.vocabulary import load_vocabulary
 
 # Two people may well write the same few words; nobody writes the same ten by chance.
 _WORDS_IN_A_LONG_TEXT = 10
+_DIGITS_IN_A_ROW_NUMBER = 7
 
 
 class Screen:
@@ -75,6 +76,7 @@ class Screen:
                 context_of(post, self._sift.about),
                 thread=hashes.post(post.platform, post.thread, post.chat) if post.thread else None,
             ),
+            numbered=not self._live and _may_be_numbered(post),
         )
 
     def _revision(self, post: Post) -> bytes:
@@ -82,3 +84,9 @@ class Screen:
         edited = round(post.edited_at.timestamp() * 1e6) if post.edited_at else 0
         rest = self._pseudonyms.text(f"{post.created_at.timestamp()}\0{post.author}\0{post.text}")
         return struct.pack(">QI?Q", max(edited, 0), len(post.text), bool(post.author), rest)
+
+
+def _may_be_numbered(post: Post) -> bool:
+    """An edit is meant to meet the post whose id it has, and a chat's numbers are true ids."""
+    is_small = post.id.isdigit() and len(post.id) <= _DIGITS_IN_A_ROW_NUMBER
+    return is_small and not post.edited_at and not post.chat

@@ -65,12 +65,16 @@ def rewrite_cases(
     dataset: Dataset,
     analysed: Sequence[AnalysedPost],
     mentions_of: MentionsOf,
+    *,
+    announce: bool,
 ) -> list[AnalysedPost]:
     """The same for stored posts that were analysed again, less any since edited or deleted."""
     stored = _stored_revisions(connection, analysed)
     current = [p for p in analysed if stored.get(p.candidate.key) == p.candidate.revision]
     keys = [post.candidate.key for post in current]
     standing, rows = _with_reviews(connection, dataset, current, keys, mentions_of)
+    if announce:
+        _mark_unannounced(connection, dataset, rows, keys)
     _replace_rows(connection, keys, rows)
     return standing
 
@@ -185,7 +189,7 @@ def _retelling(author: int, finding: Finding) -> int | None:
 def _mark_unannounced(
     connection: Connection, dataset: Dataset, rows: Rows, stored: Collection[int]
 ) -> None:
-    """An edit is announced only for what the earlier revision did not report."""
+    """A stored post is announced only for what it did not report before."""
     report = "post_key", "drug", "effect", "situation", "serious"
     before = select_among(connection, select(*findings.c[report]), findings.c.post_key, stored)
     urgent = {tuple(row[c] for c in report) for row in rows if row["serious"] or row["situation"]}
