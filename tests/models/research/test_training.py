@@ -318,7 +318,7 @@ def test_an_encoder_is_pre_trained_tuned_twice_and_distilled(train, corpora, enc
     fewer = adapted, f"embedder_from={first}", "network.embedder.top_layers=1"
     with pytest.raises(SidewatchError, match="tuned more layers"):
         train("roberta-ncbi", tmp_path / "fewer", *fewer)
-    learning = "roberta-maccrobat-adapters", student, adapted, "unlabelled={chatty=100}"
+    learning = "distilled-maccrobat", student, adapted, "unlabelled={chatty=100}"
     assert train(*learning, f"teacher={first}")["test", "entity F1"] > 0.9
     with pytest.raises(SidewatchError, match="teacher finds 'Disease'"):
         train(*learning, f"teacher={second}")

@@ -17,6 +17,7 @@ from sidewatch.settings import Positive, Settings
 with needs_extra("train"):
     import torch
     from torch import Tensor, nn
+    from torch.nn import functional
 
     from sidewatch.models.research.embedder import Tokens
     from sidewatch.models.research.network import Body, one_thread, restore
@@ -75,7 +76,7 @@ class Classifier(nn.Module):
             return [self._analysis(text, self.evidence([text])) for text in texts]
 
     def evidence(self, texts: Sequence[str]) -> Evidence:
-        """Of a long text's passages, those count most that are most clearly related."""
+        """Of a long text's passages, each counts by the chance that it is related."""
         by_text = [self.passages(text) for text in texts]
         inputs = [self.body.embedder.tokenize(part) for parts in by_text for part in parts]
         scores = torch.zeros(len(texts), len(self.config.labels), 2)
@@ -84,7 +85,7 @@ class Classifier(nn.Module):
             if rows:
                 outputs = torch.stack(rows)
                 odds = outputs[:, -1] * self.config.scoped
-                scores[index, :, 0] = odds.softmax(dim=0) @ outputs[:, :-1]
+                scores[index, :, 0] = functional.logsigmoid(odds).softmax(dim=0) @ outputs[:, :-1]
                 relatedness[index] = odds.max()
         if self.ngrams:
             scores[:, :, 1] = self.ngrams(texts)

@@ -28,6 +28,8 @@ class Ngrams(Table, frozen=True, kw_only=True):
     longest: Positive = 5
     features: Positive = 20_000
     """How many of the commonest are kept."""
+    telling: bool = False
+    """Whether an n-gram counts for more, the fewer labels it keeps to."""
     script: str = ""
     """If given, as Unicode names it, a text in any other script is left to the network."""
 

@@ -145,9 +145,9 @@ def _fit(plan: ClassifierRecipe, splits: Splits, job: Job) -> Classifier:
         return report(verdicts(classifier, splits.dev), "dev")[0].value
 
     batches = _batches(classifier, examples, plan)
-    fit(classifier, batches, loss, dev_score, plan.schedule, job, identity=(plan, splits))
+    epochs = fit(classifier, batches, loss, dev_score, plan.schedule, job, identity=(plan, splits))
     if classifier.ngrams:
-        job.report(f"Dev score of the network alone: {dev_score():.4f}")
+        job.report(f"Dev score of the network alone: {max(e.dev_score for e in epochs):.4f}")
         blending.fit_ngrams(classifier.ngrams, *_numbered(classifier, examples))
     texts, gold = _numbered(classifier, splits.dev)
     if texts:

@@ -11,7 +11,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoModelForMaskedLM, AutoTokenizer, DataCollatorForLanguageModeling
+from transformers import (
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+    DataCollatorForLanguageModeling,
+    PreTrainedModel,
+)
 
 from sidewatch.errors import SidewatchError
 from sidewatch.models.batching import by_length
@@ -19,12 +24,15 @@ from sidewatch.models.research.architecture import Table
 from sidewatch.models.research.passages import Passage
 from sidewatch.settings import Positive
 from sidewatch.training.recipe import Job, Schedule, parse_recipe
+from sidewatch.training.research.building import NO_LABEL
 from sidewatch.training.research.corpora import sampled, unlabelled_passages
 from sidewatch.training.scoring import Score
 from sidewatch.training.trainer import fit, prepare
 
 _PASSAGE_WORDS = 96
 _MOST_TOKENS = 256
+_MASKED_SHARE = 0.25
+"""More than BERT's 0.15, so that a short run learns more from each text."""
 
 
 class MaskedLanguageRecipe(Table, frozen=True, kw_only=True):
@@ -47,7 +55,9 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise SidewatchError(f"Cannot load the encoder '{plan.encoder}': {cause}") from None
-    mask = DataCollatorForLanguageModeling(tokenizer)
+    # Few words occur in a small corpus, and moving those few would part them from the rest.
+    network.get_input_embeddings().requires_grad_(False)
+    mask = DataCollatorForLanguageModeling(tokenizer, mlm_probability=_MASKED_SHARE)
 
     def encoded(parts: Sequence[Passage]) -> list[list[int]]:
         strings = [text[words[0][0] : words[-1][1]] for text, words in parts]
@@ -57,9 +67,7 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
         return dict(mask([{"input_ids": row} for row in rows]))
 
     def loss(batch: Mapping[str, Tensor]) -> Tensor:
-        inputs = {name: part.to(device, non_blocking=True) for name, part in batch.items()}
-        value: Tensor = network(**inputs).loss
-        return value.nan_to_num()  # In a very small batch, no word may be masked.
+        return _loss(network, {k: part.to(device, non_blocking=True) for k, part in batch.items()})
 
     size = plan.schedule.batch_tokens
     dev = [masked(rows) for rows in by_length(encoded(dev_passages), len, size)]
@@ -82,3 +90,15 @@ def train(recipe: Mapping[str, Any], job: Job) -> list[Score]:
     network.save_pretrained(job.output)
     tokenizer.save_pretrained(job.output)
     return []
+
+
+def _loss(network: PreTrainedModel, batch: Mapping[str, Tensor]) -> Tensor:
+    """Only the masked places reach the head, which costs half as much as the whole encoder."""
+    asked = batch["labels"] != NO_LABEL
+
+    def keep_asked(_: object, __: object, output: Any) -> None:
+        output.last_hidden_state = output.last_hidden_state[asked][None]
+
+    with network.base_model.register_forward_hook(keep_asked):
+        value: Tensor = network(**{**batch, "labels": batch["labels"][asked][None]}).loss
+    return value.nan_to_num()  # In a very small batch, no word may be masked.
