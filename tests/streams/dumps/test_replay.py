@@ -260,6 +260,19 @@ def test_a_numbered_post_with_only_another_time_or_more_text_is_a_copy(saved, he
     assert posts_on(here) == 2
 
 
+@pytest.mark.parametrize("in_one_file", [False, True])
+def test_a_deletion_reaches_every_post_that_has_its_number(saved, here, in_one_file):
+    first, second, third = (
+        [record(id=n, text=MEDICAL + "!" * day, created_at=f"2021-03-0{day}") for n in (7, 9)]
+        for day in (1, 2, 3)
+    )
+    deletion = [{"kind": "notice", "notice": "deletion", "id": "7"}]
+    files = [first, second, third + deletion] if in_one_file else [first, second, third, deletion]
+    for number, records in enumerate(files):
+        replay(here, saved(records, f"{number}.jsonl"))
+    assert posts_on(here) == 3
+
+
 def test_edits_of_numbered_posts_replace_them(saved, here):
     replay(here, saved([record(id=n, text=MEDICAL) for n in range(5)], "posts"))
     replay(here, saved([record(id=n, text="fine now", edited_at=ISO) for n in range(5)], "edits"))

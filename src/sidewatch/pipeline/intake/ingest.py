@@ -25,7 +25,7 @@ from sidewatch.storage.db.expiry import keep_text_for
 from sidewatch.storage.db.store import Store
 from sidewatch.storage.posts import saving as posts
 from sidewatch.storage.posts.epochs import Epoch, record_vocabulary
-from sidewatch.storage.posts.namesakes import with_own_keys
+from sidewatch.storage.posts.namesakes import with_namesakes, with_own_keys
 from sidewatch.storage.posts.rejections import set_aside
 from sidewatch.storage.posts.threads import with_threads
 
@@ -75,9 +75,10 @@ def commit(
         refuse_dump_after_going_live(connection, dataset, batch)
         dataset = adopt_groupings(connection, dataset, settings)
         record_vocabulary(connection, groupings.vocabulary)
-        erased = posts.erase(
-            connection, dataset, batch.deleted_posts, batch.removed_authors, refused_until
+        deleted = (
+            batch.deleted_posts if batch.live else with_namesakes(connection, batch.deleted_posts)
         )
+        erased = posts.erase(connection, dataset, deleted, batch.removed_authors, refused_until)
         cases.erase_cases(connection, erased, now)
 
         # Asked again under the lock: another writer may have got here while the model ran.
@@ -109,5 +110,6 @@ def commit(
 
 
 def _fresh(connection: Connection, batch: Batch, analyser: str) -> list[Candidate]:
-    candidates = with_threads(connection, with_own_keys(connection, batch.candidates))
+    placed = with_own_keys(connection, batch.candidates, set(batch.deleted_posts))
+    candidates = with_threads(connection, placed)
     return [c for c in posts.worth_storing(connection, candidates, analyser) if c.text]

@@ -5,7 +5,7 @@ rest, such as a file that was filtered or sorted after it was numbered.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -27,11 +27,20 @@ class _Traits(NamedTuple):
     created_at: datetime
 
 
-def with_own_keys(connection: Connection, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """A numbered post moves along a row of spare keys until one is free or holds that very post."""
+def with_own_keys(
+    connection: Connection, candidates: Sequence[Candidate], deleted: Collection[int] = ()
+) -> list[Candidate]:
+    """A numbered post moves along a row of spare keys until one is free or holds that very post.
+
+    One whose number is `deleted` stays where it is, to be refused there.
+    """
     placed = list(candidates)
     holders: dict[int, _Traits] = {}
-    moving = [at for at, candidate in enumerate(placed) if candidate.numbered]
+    moving = [
+        at
+        for at, candidate in enumerate(placed)
+        if candidate.numbered and candidate.key not in deleted
+    ]
     while moving:
         keys = {placed[at].key for at in moving} - holders.keys()
         for row in select_among(connection, _HOLDERS, posts.c.key, keys):
@@ -44,6 +53,18 @@ def with_own_keys(connection: Connection, candidates: Sequence[Candidate]) -> li
                 displaced.append(at)
         moving = displaced
     return placed
+
+
+def with_namesakes(connection: Connection, keys: Collection[int]) -> set[int]:
+    """A deletion names only a number, and must not miss the post that it is meant for."""
+    found, latest = set(keys), set(keys)
+    while latest:
+        spares = map(_spare, latest)
+        latest = {
+            key for (key,) in select_among(connection, select(posts.c.key), posts.c.key, spares)
+        }
+        found |= latest
+    return found
 
 
 def _traits(post: Candidate) -> _Traits:
@@ -62,8 +83,12 @@ def _are_two_posts(one: _Traits, other: _Traits) -> bool:
     return one.text != other.text and (two_authors or one.created_at != other.created_at)
 
 
+def _spare(key: int) -> int:
+    return int.from_bytes(hashlib.blake2b(key.to_bytes(8), digest_size=8).digest()) >> 1
+
+
 def _moved_on(post: Candidate) -> Candidate:
-    spare = int.from_bytes(hashlib.blake2b(post.key.to_bytes(8), digest_size=8).digest()) >> 1
+    spare = _spare(post.key)
     # A post's key also stands in for an author, a wording or a thread that is only its own.
     own = {field: spare for field in ("author", "wording") if getattr(post, field) == post.key}
     thread = spare if post.context.thread == post.key else post.context.thread
