@@ -44,7 +44,8 @@ def _unevenness(features: csr_array, gold: Sequence[int]) -> NDArray[np.float64]
     labels = np.asarray(gold)[:, None] == np.unique(gold)
     usual = labels.mean(axis=0)
     counts = features.sign().T @ labels + _SMOOTHING_TEXTS * usual
-    return np.maximum(entropy(counts, usual, axis=1), 0)
+    divergence: NDArray[np.float64] = entropy(counts, usual, axis=1)
+    return divergence.clip(min=0)  # Rounding can take it just below.
 
 
 def fit_blend(classifier: Classifier, texts: Sequence[str], gold: Sequence[int]) -> None:
