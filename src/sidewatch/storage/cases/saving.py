@@ -3,7 +3,6 @@
 Callers hold the dataset's lock.
 """
 
-import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -24,6 +23,7 @@ from sidewatch.storage.cases.tables import (
 from sidewatch.storage.db.bulk import Rows, delete_among, insert_missing, insert_rows, select_among
 from sidewatch.storage.db.datasets import Dataset
 from sidewatch.storage.db.schema import posts
+from sidewatch.storage.db.types import hashed_key
 
 MentionsOf = Callable[[Analysis], Sequence[Mention]]
 
@@ -183,7 +183,7 @@ def _retelling(author: int, finding: Finding) -> int | None:
     if not (finding.drug and (finding.effect or finding.situation)):
         return None
     report = f"{author} {finding.drug} {finding.effect} {finding.situation} {finding.serious}"
-    return int.from_bytes(hashlib.blake2b(report.encode(), digest_size=8).digest()) >> 1
+    return hashed_key(report.encode())
 
 
 def _mark_unannounced(

@@ -1,5 +1,6 @@
 """Column types and constraint names that mean the same on SQLite and PostgreSQL."""
 
+import hashlib
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,6 +15,11 @@ NAMING = {
     "fk": "fk_%(table_name)s_%(column_0_name)s",
     "pk": "pk_%(table_name)s",
 }
+
+
+def hashed_key(content: bytes) -> int:
+    """63 bits, which fit a `Key` and are never negative."""
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest()) >> 1
 
 
 class Time(TypeDecorator[datetime]):

@@ -4,7 +4,6 @@ Files that plainly count from the top have their ids told apart as they are read
 rest, such as a file that was filtered or sorted after it was numbered.
 """
 
-import hashlib
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from sqlalchemy import Connection, select
 from sidewatch.records import Candidate
 from sidewatch.storage.db.bulk import select_among
 from sidewatch.storage.db.schema import posts
+from sidewatch.storage.db.types import hashed_key
 
 _HOLDERS = select(*posts.c["key", "author", "wording", "revision", "created_at"])
 _TEXT_LENGTH = slice(8, 12)
@@ -84,7 +84,7 @@ def _are_two_posts(one: _Traits, other: _Traits) -> bool:
 
 
 def _spare(key: int) -> int:
-    return int.from_bytes(hashlib.blake2b(key.to_bytes(8), digest_size=8).digest()) >> 1
+    return hashed_key(key.to_bytes(8))
 
 
 def _moved_on(post: Candidate) -> Candidate:
